@@ -1,0 +1,199 @@
+#include "automerge/merge/apply.h"
+
+#include "automerge/history/rebuild.h"
+#include "automerge/merge/place.h"
+#include "automerge/merge/rules.h"
+#include "automerge/support/sort.h"
+
+namespace automerge {
+namespace {
+
+void charge_batch(const Batch& batch, Budget budget) {
+  if (budget.unlimited()) return;
+  for (const IncomingChange* change : batch.changes) {
+    poll_interrupts();
+    const ParsedChange parsed = ParsedChange::parse_body(change->body());
+    budget.note(measure_ops(parsed.ops));
+    // What a change's own cost covers, its chunk need not pay again.
+    constexpr size_t kUsualOverhead = 96;
+    const size_t covered = std::min(change->chunk.size(), kUsualOverhead + parsed.deps.size_bytes());
+    budget.note({.bytes = change->chunk.size() - covered, .changes = 1, .deps = parsed.deps.size()});
+  }
+  budget.charge({});
+}
+
+void charge_result(ByteView stored, Budget budget) {
+  if (budget.unlimited()) return;
+  const Document document = Document::parse_stored(stored);
+  budget.note({.bytes = stored.size() - document.known_hashes.size()});
+  budget.charge(measure_tables(document.actors, document.changes, document.ops));
+}
+
+Vector<ByteView> actors_after(const Timeline& base, const Batch& batch) {
+  Vector<ByteView> added;
+  for (const IncomingChange* change : batch.changes) {
+    poll_interrupts();
+    if (const ChangeHeader header = change->header(); header.seq == 1) added.push_back(header.actor);
+  }
+  sort(added);
+  Vector<ByteView> actors(base.actors().size() + added.size());
+  std::merge(base.actors().begin(), base.actors().end(), added.begin(), added.end(), actors.begin());
+  return actors;
+}
+
+class Applier {
+ public:
+  Applier(const History& base, const Batch& batch)
+      : base_(base),
+        batch_(batch),
+        old_count_(base.timeline().size()),
+        actors_(actors_after(base.timeline(), batch)),
+        document_(base.document()) {
+    renumber_actors(document_.changes, document_.ops, base.timeline().actors(), actors_, arena_);
+  }
+
+  Bytes apply() {
+    read_old_counters();
+    TableBuffer changes;
+    TableBuffer ops;
+    {
+      OpRuns runs;
+      ChangeAppender appender(document_.changes, old_count_);
+      blame_input([&] { decode(runs, appender); });
+      changes = appender.finish();
+      ops = place_ops(document_.ops, static_cast<uint32_t>(actors_.size()), runs);
+    }
+    arena_ = Arena();
+    track_dependents();
+
+    Vector<Head> heads;
+    KnownHashWriter list(old_count_ + static_cast<uint32_t>(batch_.changes.size()),
+                         *std::max_element(last_counters_.begin(), last_counters_.end()),
+                         changes.bytes().size() + ops.bytes().size());
+    for (const KnownHash& entry : known_.all()) {
+      poll_interrupts();
+      if (is_head(entry.row)) heads.push_back({entry.hash, entry.row});
+      list.offer(entry, is_head(entry.row));
+    }
+    sort(heads, [](const Head& left, const Head& right) { return left.hash < right.hash; });
+    return write_document(actors_, heads, changes, ops, list.finish().view());
+  }
+
+  // Rebuilding compares each change with its known hash.
+  void verify(ByteView stored) const {
+    const Timeline timeline(Document::parse_stored(stored), actors_);
+    const ChangeRows added = row_range(old_count_, timeline.size());
+    blame_input([&] { Rebuild(timeline, known_, added).run([](const RebuiltChange& /*change*/) {}); });
+  }
+
+ private:
+  void read_old_counters() {
+    const Timeline& timeline = base_.timeline();
+    const Clock counters = timeline.counters_at(timeline.seqs());
+    last_counters_.resize(actors_.size());
+    for (size_t old = 0, index = 0; old < counters.size(); ++index) {
+      if (actors_[index] == timeline.actors()[old]) last_counters_[index] = counters[old++];
+    }
+
+    used_rows_ = batch_.dep_rows;
+    sort_distinct(used_rows_);
+    ChangeCursor changes(document_.changes, document_.actors.count);
+    for (size_t i = 0; i < used_rows_.size() && used_rows_[i] < old_count_; ++i) {
+      old_max_ops_.push_back(changes.max_op_at(used_rows_[i]));
+    }
+  }
+
+  [[nodiscard]] uint32_t max_op_of(uint32_t row) const {
+    if (row >= old_count_) return new_max_ops_[row - old_count_];
+    return old_max_ops_[static_cast<size_t>(std::lower_bound(used_rows_.begin(), used_rows_.end(), row) -
+                                            used_rows_.begin())];
+  }
+
+  // Checks each change, and adds its operations to `runs` and its row to `appender`.
+  void decode(OpRuns& runs, ChangeAppender& appender) {
+    ChangeEncoder encoder(actors_);
+    std::span<const uint32_t> deps_left = batch_.dep_rows;
+    new_hashes_.reserve(batch_.changes.size());
+    for (const IncomingChange* incoming : batch_.changes) {
+      poll_interrupts();
+      ParsedChange change = ParsedChange::parse_body(incoming->body());
+      const auto first_run = static_cast<ptrdiff_t>(runs.size());
+      const uint32_t max_op = decode_ops(change, actors_, runs);
+      const uint32_t actor = find_actor(actors_, change.actor).value();
+
+      if (!incoming->rebuilt) {
+        const std::span<char> encoded =
+            encoder.encode({change.deps, actor, change.meta, change.start_op, max_op},
+                           [&](auto visit) { std::for_each(runs.begin() + first_run, runs.end(), visit); });
+        expect(hashed_part({encoded.data(), encoded.size()}) == hashed_part(incoming->chunk),
+               "change is not encoded as Automerge encodes it");
+      }
+
+      const std::span<const uint32_t> deps = deps_left.first(change.deps.size());
+      deps_left = deps_left.subspan(deps.size());
+      uint32_t deps_max_op = 0;
+      for (const uint32_t dep : deps) deps_max_op = std::max(deps_max_op, max_op_of(dep));
+      check_change(change.actor, change.meta, {change.start_op, max_op, deps_max_op, last_counters_[actor]});
+
+      if (incoming->empty_message) change.meta.message = ByteView();
+      appender.add(actor, change.meta, max_op, deps);
+      last_counters_[actor] = max_op;
+      new_hashes_.push_back({old_count_ + static_cast<uint32_t>(new_max_ops_.size()),
+                             initial_last_dependent(max_op + 1 - change.start_op), incoming->hash});
+      new_max_ops_.push_back(max_op);
+    }
+  }
+
+  // Gathers all known hashes, each with its last dependent.
+  void track_dependents() {
+    Vector<KnownHash> old(base_.known().all().begin(), base_.known().all().end());
+    auto dep = batch_.dep_rows.begin();
+    for (size_t i = 0; i < batch_.changes.size(); ++i) {
+      poll_interrupts();
+      for (size_t left = batch_.changes[i]->header().deps.size(); left != 0; --left, ++dep) {
+        KnownHash& entry = *dep >= old_count_
+                               ? new_hashes_[*dep - old_count_]
+                               : *std::partition_point(old.begin(), old.end(), [&](const KnownHash& other) {
+                                   return other.row < *dep;
+                                 });
+        entry.last_dependent = std::max(entry.last_dependent, new_hashes_[i].row);
+      }
+    }
+    known_.add(old);
+    known_.add(std::exchange(new_hashes_, {}));
+    old_heads_ = base_.head_rows();
+    sort(old_heads_);
+  }
+
+  [[nodiscard]] bool is_head(uint32_t row) const {
+    return (row >= old_count_ || std::binary_search(old_heads_.begin(), old_heads_.end(), row)) &&
+           !std::binary_search(used_rows_.begin(), used_rows_.end(), row);
+  }
+
+  const History& base_;
+  const Batch& batch_;
+  uint32_t old_count_;
+  Vector<ByteView> actors_;
+  Document document_;  // renumbered to actors_
+  Arena arena_;
+  Clock last_counters_;
+  ChangeRows used_rows_;  // that the batch depends on, ascending
+  ChangeRows old_heads_;
+  Vector<uint32_t> old_max_ops_;  // of used_rows_
+  Vector<uint32_t> new_max_ops_;
+  Vector<KnownHash> new_hashes_;
+  KnownHashes known_;
+};
+
+}  // namespace
+
+Bytes apply(const History& base, const Batch& batch, const ApplyOptions& options) {
+  blame_input([&] { charge_batch(batch, Budget(options.memory_limit, options.batch)); });
+  Applier applier(base, batch);
+  Bytes stored = applier.apply();
+  charge_result(stored.view(), Budget(options.memory_limit, options.result));
+  if (options.verify) applier.verify(stored.view());
+  return stored;
+}
+
+}  // namespace automerge
