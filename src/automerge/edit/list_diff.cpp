@@ -1,0 +1,143 @@
+#include "automerge/edit/list_diff.h"
+
+namespace automerge {
+namespace {
+
+Vector<uint32_t> hashes_of(Contents items) {
+  Vector<uint32_t> hashes;
+  hashes.reserve(items.size());
+  for (const Content& item : items) hashes.push_back(static_cast<uint32_t>(item.hash));
+  return hashes;
+}
+
+const Content* id_of(const Content& item) {
+  const auto id = std::ranges::find(item.children, ByteView("id"), &Content::key);
+  return id == item.children.end() ? nullptr : &*id;
+}
+
+// An item that was edited is recognized by its id, if all have one, or else by the members it still has.
+enum class By { kId, kMembers };
+
+Vector<Feature> members_of(Contents items, size_t begin, size_t end, By by) {
+  Vector<Feature> features;
+  for (size_t index = begin; index < end; ++index) {
+    for (const Content& member : items[index].children) {
+      poll_interrupts();
+      if (by == By::kMembers || member.key == "id") features.push_back({hash_as_member(member), index});
+    }
+  }
+  return features;
+}
+
+// Keeps as many equal items as it can, and pairs those between them by their members, or else by place.
+Vector<Pairing> align(Contents before, Contents after, By by) {
+  const Vector<uint32_t> old_hashes = hashes_of(before);
+  const Vector<uint32_t> new_hashes = hashes_of(after);
+  SequenceDiff diff(old_hashes, new_hashes, 1);
+  diff.compare({0, before.size(), 0, after.size()});
+
+  Vector<Pairing> pairs;
+  Pairing next{0, 0};
+  const auto pair_in_order_until = [&](Pairing end) {
+    for (; next.old_index < end.old_index && next.new_index < end.new_index;
+         ++next.old_index, ++next.new_index) {
+      poll_interrupts();
+      pairs.push_back(next);
+    }
+    next = end;
+  };
+  for (const Hunk& hunk : diff.hunks()) {
+    for (const Pairing& similar : pair_by_features(members_of(before, hunk.old_begin, hunk.old_end, by),
+                                                   members_of(after, hunk.new_begin, hunk.new_end, by))) {
+      pair_in_order_until(similar);
+    }
+    pair_in_order_until({hunk.old_end, hunk.new_end});
+  }
+  pair_in_order_until({before.size(), after.size()});
+  return pairs;
+}
+
+// Among repeated items the fewest inserts and deletes can shift items that had better be set where they are.
+bool cheaper_in_place(Contents before, Contents after, const Vector<Pairing>& pairs) {
+  if (before.size() != after.size() || pairs.size() == before.size()) return false;
+  size_t shifting = 2 * (before.size() - pairs.size());
+  for (const auto [old_index, new_index] : pairs) {
+    if (before[old_index].hash == after[new_index].hash) continue;
+    // An item that was recognized by its members keeps its identity, whatever that costs.
+    if (old_index != new_index && !before[old_index].children.empty()) return false;
+    ++shifting;
+  }
+  size_t setting = 0;
+  for (size_t i = 0; i < before.size(); ++i) setting += size_t{before[i].hash != after[i].hash};
+  return setting < shifting;
+}
+
+// Editing one record into another would hand it the concurrent edits of the first, its deletion included.
+class Identities {
+ public:
+  Identities(Contents before, Contents after, By by)
+      : before_(before),
+        after_(after),
+        own_features_(before.size()),
+        old_found_(before.size()),
+        new_found_(after.size()) {
+    const Vector<Feature> old_features = unique_features(features_of(before, by));
+    for (const Feature& feature : old_features) ++own_features_[feature.index];
+    links_ = match_features(old_features, unique_features(features_of(after, by)));
+    for (const auto [old_index, new_index] : links_) old_found_[old_index] = new_found_[new_index] = 1;
+  }
+
+  [[nodiscard]] bool differ(Pairing pair) const {
+    poll_interrupts();
+    const Content& old_item = before_[pair.old_index];
+    const Content& new_item = after_[pair.new_index];
+    if (old_item.hash == new_item.hash) return false;
+    const bool linked = std::ranges::binary_search(links_, pair);
+    if (!linked && (old_found_[pair.old_index] != 0 || new_found_[pair.new_index] != 0)) return true;
+    if (old_item.kind() != Kind::kMap || new_item.kind() != Kind::kMap) return false;
+
+    // One changed member, even an id, is an edit.
+    const auto is_lost = [&](const Content& member) {
+      const auto kept = std::ranges::lower_bound(new_item.children, member.key, {}, &Content::key);
+      return kept == new_item.children.end() || hash_as_member(*kept) != hash_as_member(member);
+    };
+    if (std::ranges::count_if(old_item.children, is_lost) < 2) return false;
+    if (const Content* id = id_of(old_item); id != nullptr && id_of(new_item) != nullptr) return is_lost(*id);
+    return !linked && own_features_[pair.old_index] >= 2;
+  }
+
+ private:
+  // A text has no members, and is recognized whole. Scalars have no identity to keep.
+  static Vector<Feature> features_of(Contents items, By by) {
+    Vector<Feature> features = members_of(items, 0, items.size(), by);
+    for (size_t index = 0; index < items.size(); ++index) {
+      if (items[index].kind() == Kind::kText) features.push_back({items[index].hash, index});
+    }
+    return features;
+  }
+
+  Contents before_;
+  Contents after_;
+  Vector<Pairing> links_;          // items that share what no other has, ascending
+  Vector<uint32_t> own_features_;  // of each old item: how many no other has
+  Vector<uint8_t> old_found_;      // whether an item has any link
+  Vector<uint8_t> new_found_;
+};
+
+}  // namespace
+
+Vector<Pairing> pair_items(Contents before, Contents after) {
+  const By by =
+      std::ranges::all_of(before, id_of) && std::ranges::all_of(after, id_of) ? By::kId : By::kMembers;
+  const Identities identities(before, after, by);
+  const auto differ = [&](Pairing pair) { return identities.differ(pair); };
+  Vector<Pairing> pairs = align(before, after, by);
+  std::erase_if(pairs, differ);
+  if (!cheaper_in_place(before, after, pairs)) return pairs;
+
+  Vector<Pairing> in_place;
+  for (size_t i = 0; i < before.size(); ++i) in_place.push_back({i, i});
+  return std::ranges::any_of(in_place, differ) ? pairs : in_place;
+}
+
+}  // namespace automerge

@@ -1,0 +1,125 @@
+#include "automerge/edit/update.h"
+
+#include "automerge/edit/list_diff.h"
+#include "automerge/edit/sequence.h"
+#include "automerge/encoding/characters.h"
+#include "automerge/read/walk.h"
+
+namespace automerge {
+namespace {
+
+class Updater {
+ public:
+  Updater(Editor& editor, const Retype& retype) : editor_(editor), retype_(retype) {}
+
+  void run(const Content& before, const Content& after) {
+    for (tasks_.push({{}, &before, &after}); !tasks_.empty();) {
+      const Task task = tasks_.take();
+      if (task.after->kind() == Kind::kMap) {
+        update_map(task.object, task.before->children, task.after->children);
+      } else if (task.after->kind() == Kind::kList) {
+        update_list(task.object, task.before->children, task.after->children);
+      } else {
+        update_text(task.object, task.before->value.bytes(), task.after->value.bytes());
+      }
+    }
+  }
+
+ private:
+  struct Task {
+    OpId object;
+    const Content* before;
+    const Content* after;
+  };
+  // A key whose content differs. A side that lacks it is null.
+  struct KeyChange {
+    const Content* before;
+    const Content* after;
+    Slot slot;
+  };
+
+  void update_map(OpId map, Contents before, Contents after) {
+    Vector<ByteView> keys;
+    Vector<KeyChange> changes;
+    auto old_member = before.begin();
+    auto new_member = after.begin();
+    while (old_member != before.end() || new_member != after.end()) {
+      poll_interrupts();
+      const int order = old_member == before.end()  ? 1
+                        : new_member == after.end() ? -1
+                                                    : old_member->key.compare(new_member->key);
+      const ByteView key = order <= 0 ? old_member->key : new_member->key;
+      const KeyChange change{
+          order <= 0 ? &*old_member++ : nullptr, order >= 0 ? &*new_member++ : nullptr, {map, key}};
+      if (order == 0 && same_content(*change.before, *change.after)) continue;
+      keys.push_back(key);
+      changes.push_back(change);
+    }
+
+    editor_.for_each_slot(map, keys, [&](size_t index, const Slot& slot) {
+      if (changes[index].after == nullptr) editor_.change().remove(slot);
+      changes[index].slot = slot;
+    });
+    for (const KeyChange& change : changes) {
+      if (change.after == nullptr) continue;
+      if (change.before == nullptr || change.slot.ops.empty()) {
+        editor_.change().put(change.slot, *change.after);
+      } else {
+        update_slot(change.slot, *change.before, *change.after);
+      }
+    }
+  }
+
+  void update_list(OpId object, Contents before, Contents after) {
+    Sequence list(editor_, object, Kind::kList);
+    Pairing next{0, 0};
+    const auto replace_until = [&](Pairing end) {
+      list.insert(next.old_index, after.first(end.new_index).subspan(next.new_index));
+      list.remove(next.old_index, end.old_index);
+      next = {end.old_index + 1, end.new_index + 1};
+    };
+    for (const Pairing& pair : pair_items(before, after)) {
+      poll_interrupts();
+      replace_until(pair);
+      if (!same_content(before[pair.old_index], after[pair.new_index])) {
+        update_slot(list.slot_at(pair.old_index), before[pair.old_index], after[pair.new_index]);
+      }
+    }
+    replace_until({before.size(), after.size()});
+  }
+
+  void update_text(OpId object, ByteView before, ByteView after) {
+    // Comparing takes memory for each character, so a text that grows too much is refused first.
+    const uint64_t new_length = count_characters(after);
+    editor_.change().check_room(new_length - std::min(new_length, count_characters(before)));
+    const Vector<Splice> splices = diff_text(before, after);
+    if (splices.empty()) return;
+    Sequence(editor_, object, Kind::kText, splices.back().position + splices.back().deleted).splice(splices);
+  }
+
+  void update_slot(const Slot& slot, const Content& before, const Content& after) {
+    const VisibleOp& current = slot.ops.back();
+    const Kind kind = kind_of(current) == Kind::kTable ? Kind::kMap : kind_of(current);
+    if (makes_object(current.action) && kind == before.kind() && kind == after.kind()) {
+      return tasks_.push({current.id, &before, &after});
+    }
+    const std::optional<Value> alike =
+        makes_object(current.action) ? std::nullopt : retype_(after.value, kind);
+    if (!alike) return editor_.change().put(slot, after);
+    if (kind != Kind::kCounter) return editor_.change().put(slot, {*alike});
+    editor_.change().increment(
+        slot, static_cast<int64_t>(alike->unsigned_integer() - scalar_of(current).unsigned_integer()));
+  }
+
+  Editor& editor_;
+  const Retype& retype_;
+  ObjectQueue<Task> tasks_;
+};
+
+}  // namespace
+
+void update_root(Editor& editor, const Content& before, const Content& after, const Retype& retype) {
+  Updater(editor, retype).run(before, after);
+}
+
+}  // namespace automerge
