@@ -1,0 +1,46 @@
+cmake_minimum_required(VERSION 3.22)
+project(pg_automerge VERSION 0.1.0 LANGUAGES CXX)
+
+set(PG_CONFIG "" CACHE FILEPATH "pg_config of the server to build the extension for")
+option(WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
+option(ENGINE_TESTS "Build the engine's tests, under ASan and UBSan" OFF)
+option(FUZZERS "Build the fuzz targets, under ASan and UBSan (needs clang)" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${WARNINGS_AS_ERRORS}>:-Werror>)
+if(ENGINE_TESTS OR FUZZERS)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1")
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
+                      $<$<BOOL:${FUZZERS}>:-fsanitize=fuzzer-no-link>)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(simdjson REQUIRED)
+find_package(ZLIB REQUIRED)
+find_library(ISAL_LIBRARY isal REQUIRED)
+find_path(ISAL_INCLUDE_DIR isa-l/igzip_lib.h REQUIRED)
+
+# The engine has no PostgreSQL on its include path.
+file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS src/automerge/*.cpp)
+add_library(automerge STATIC ${engine_sources})
+target_include_directories(automerge PUBLIC src)
+target_include_directories(automerge SYSTEM PRIVATE ${ISAL_INCLUDE_DIR})
+target_link_libraries(automerge PRIVATE OpenSSL::Crypto simdjson::simdjson ZLIB::ZLIB ${ISAL_LIBRARY})
+
+if(PG_CONFIG)
+  include(cmake/extension.cmake)
+endif()
+if(ENGINE_TESTS)
+  add_subdirectory(tests/engine)
+endif()
+add_subdirectory(tests/fuzz)

@@ -1,0 +1,77 @@
+# Front door to CMake and scripts/. `make` and `make install` use what is installed; the other targets
+# first install what is missing.
+JOBS ?= $(shell nproc)
+export JOBS PG_CONFIG
+
+.PHONY: uninstall package adapter board test-store test-clients test-upgrade test-drivers test-package
+.PHONY: all install demo psql test test-engine test-sql test-cluster fuzz soak bench lint format clean
+
+all:
+	cmake -S . -B build/install -DPG_CONFIG="$(or $(PG_CONFIG),pg_config)" -DCMAKE_BUILD_TYPE=Release
+	cmake --build build/install -j $(JOBS)
+
+install: all
+	cmake --install build/install
+
+uninstall:
+	xargs -d '\n' rm -f <build/install/install_manifest.txt
+
+package:
+	@scripts/package
+
+demo:
+	@scripts/with-server node examples/demo.js $(if $(FILE),"$$FILE")
+
+psql:
+	@scripts/with-server psql
+
+adapter:
+	@scripts/build-adapter
+
+board: adapter
+	@scripts/with-server node examples/board/server.js
+
+test: test-engine test-sql test-cluster test-store
+
+test-engine:
+	@scripts/test-engine
+
+test-sql:
+	@scripts/with-server scripts/test-sql $(TESTS)
+
+test-cluster:
+	@scripts/with-server node --test --test-reporter=spec --test-concurrency=2 $(or $(TESTS),tests/cluster/*.test.js)
+
+test-store: adapter
+	@$(MAKE) -s test-cluster TESTS="$(or $(TESTS),tests/store/*.test.js)"
+
+# These four are not part of `make test`: they take a browser, a second build, a JDK and root.
+test-clients: adapter
+	@$(MAKE) -s test-cluster TESTS="$(or $(TESTS),tests/clients/*.test.js)"
+
+test-upgrade:
+	@UPGRADE_FROM=15 $(MAKE) -s test-cluster TESTS=tests/cluster/upgrade.test.js
+
+test-drivers:
+	@$(MAKE) -s test-cluster TESTS=tests/drivers/examples.test.js
+
+test-package:
+	@$(MAKE) -s test-cluster TESTS=tests/package/install.test.js
+
+fuzz:
+	@scripts/fuzz $(SECONDS_EACH)
+
+soak:
+	@scripts/with-server node tests/cluster/soak.js $(MINUTES)
+
+bench: adapter
+	@scripts/with-server node bench/main.js $(ARGS)
+
+lint:
+	@scripts/lint
+
+format:
+	@scripts/lint --fix
+
+clean:
+	rm -rf build
