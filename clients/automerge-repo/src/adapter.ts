@@ -1,0 +1,186 @@
+import { randomUUID } from 'node:crypto';
+import { hasHeads, init, save } from '@automerge/automerge/slim';
+import type {
+  Chunk,
+  DocHandle,
+  DocumentId,
+  Repo,
+  StorageAdapterInterface,
+  StorageKey,
+} from '@automerge/automerge-repo/slim';
+import type { Pool } from 'pg';
+import { Database } from './database.js';
+import { isRefusal, mayBeOrphans, REMOVED, sqlState, StorageError } from './errors.js';
+import { Follower } from './follower.js';
+import { importFolder, type ImportReport } from './import.js';
+import { chunkOwner, currentKey, documentUnder, isStorageId, isSyncState } from './keys.js';
+import { Store } from './store.js';
+
+export interface PostgresStorageOptions {
+  /**
+   * Hears of what the database refuses for good. The default is console.error.
+   *
+   * A repo does not catch a failed save, so one peer's invalid change would end the process. A refused save
+   * therefore resolves once this has been called, unless this throws.
+   */
+  onError?: (error: StorageError) => void;
+  /** Hears once of each statement that has to wait for the database. The default is console.warn. */
+  onRetry?: (error: unknown) => void;
+  /** While following, fold the logs of documents that have been idle this long. 0 is never; the default is 30 s. */
+  foldAfterMs?: number;
+}
+
+// A missing privilege or a wrong password, say. The repo never repeats a save, so the edit must wait here.
+const awaitsOperator = (error: unknown): boolean => sqlState(error) !== undefined && !isRefusal(error);
+
+const isEmptyDocument = (data: Uint8Array): boolean => Buffer.compare(data, save(init())) === 0;
+
+/** Stores the documents of a repo in pg_automerge_store, where SQL can query them. */
+export class PostgresStorageAdapter implements StorageAdapterInterface {
+  readonly #db: Database;
+  readonly #store: Store;
+  readonly #onError: (error: StorageError) => void;
+  readonly #foldAfterMs: number;
+  readonly #lostOnClosing: StorageError[] = [];
+  #follower: Follower | undefined;
+
+  constructor(pool: Pool, options: PostgresStorageOptions = {}) {
+    const warn = (error: unknown): void => console.warn(`Waiting for PostgreSQL: ${error}`);
+    this.#db = new Database(pool, options.onRetry ?? warn);
+    this.#store = new Store(this.#db);
+    this.#onError = options.onError ?? console.error;
+    this.#foldAfterMs = options.foldAfterMs ?? 30_000;
+  }
+
+  /**
+   * Keeps the repo's open documents in step with the database, and so with other servers. It holds one
+   * connection of the pool until close(), and resolves once that is listening.
+   */
+  async follow(repo: Repo): Promise<void> {
+    if (this.#follower) throw new Error('this adapter already follows a repo');
+    if (this.#db.pool.options.max < 2)
+      throw new TypeError('following needs a pool of two or more connections');
+    this.#follower = new Follower(repo, this.#db, this.#store, this.#onError);
+    try {
+      await this.#follower.start();
+    } catch (error) {
+      this.#follower = undefined;
+      throw error;
+    }
+    if (this.#foldAfterMs > 0) void this.#foldIdleDocuments();
+  }
+
+  /**
+   * Stores all that a handle has now. Unlike repo.flush(), it rejects if the database refuses.
+   * With `revive`, the id may be that of a deleted document.
+   */
+  async persist<T>(handle: DocHandle<T>, { revive = false } = {}): Promise<void> {
+    await this.#store.saveWhole(handle.documentId, handle.doc(), revive).catch((error) => {
+      throw new StorageError('save', [handle.documentId], error);
+    });
+  }
+
+  /** Merges the folder of a NodeFSStorageAdapter into the database. Repeating it is harmless. */
+  importFromFileSystem(folder: string): Promise<ImportReport> {
+    return importFolder(this.#store, folder);
+  }
+
+  /**
+   * Stops following and retrying, and makes one last attempt to store what the followed repo has not. It rejects
+   * if edits are left unstored. The pool stays open.
+   */
+  async close(): Promise<void> {
+    this.#follower?.stop();
+    await this.#db.close();
+    await this.#follower?.flush();
+    const lost = this.#lostOnClosing.splice(0);
+    if (lost.length > 0)
+      throw new AggregateError(lost, 'the adapter was closed with edits that are not stored');
+  }
+
+  async load(key: StorageKey): Promise<Uint8Array | undefined> {
+    const id = chunkOwner(key);
+    if (id) return key[1] === 'snapshot' ? (await this.#store.load(id))?.data : undefined;
+
+    const value = await this.#store.getValue(key);
+    if (value || !isStorageId(key)) return value;
+    // Left to themselves, repos that start together would each make up an id.
+    await this.#store.putValue(key, Buffer.from(randomUUID()), { overwrite: false });
+    return this.#store.getValue(key);
+  }
+
+  async save(key: StorageKey, data: Uint8Array): Promise<void> {
+    const id = chunkOwner(key);
+    if (id) {
+      try {
+        await this.#db.retry(() => this.#saveChunk(id, data), awaitsOperator);
+      } catch (cause) {
+        const error = new StorageError('save', key, cause, data);
+        // A repo empties a handle to delete it, and then saves that.
+        if (error.code === REMOVED && isEmptyDocument(data)) return;
+        if (error.code === REMOVED) void this.#follower?.catchUp(id);
+        else if (this.#db.closed) this.#lostOnClosing.push(error);
+        this.#onError(error);
+      }
+    } else if (isSyncState(key)) {
+      // Sync states only save traffic, and their timers outlive repo.shutdown().
+      await this.#store.putValue(key, data).catch((cause) => {
+        if (!this.#db.closed) this.#onError(new StorageError('save', key, cause, data));
+      });
+    } else {
+      await this.#store.putValue(key, data);
+    }
+  }
+
+  async remove(key: StorageKey): Promise<void> {
+    // Removing a chunk is how the repo tidies up after compacting, and the document still needs its changes.
+    if (!chunkOwner(key)) await this.#store.removeValue(key);
+  }
+
+  async loadRange(prefix: StorageKey): Promise<Chunk[]> {
+    const id = documentUnder(prefix);
+    // The repo asks for snapshots and then for increments. One chunk holds both, so no write falls between.
+    const stored = id && (await this.#store.load(id));
+    if (id && stored) this.#follower?.loaded(id, stored.heads);
+    const chunks = id && stored ? [{ key: currentKey(id), data: stored.data }] : [];
+    const onlyChunks = prefix.length === 2 && chunkOwner([...prefix, '']);
+    return onlyChunks ? chunks : [...chunks, ...(await this.#store.valuesUnder(prefix))];
+  }
+
+  async removeRange(prefix: StorageKey): Promise<void> {
+    const id = documentUnder(prefix);
+    try {
+      if (id && !this.#follower?.isMirroringRemoval(id)) await this.#store.remove(id);
+      await this.#store.removeValues(prefix);
+    } catch (error) {
+      // The repo would swallow the rejection.
+      this.#onError(new StorageError('remove', prefix, error));
+      throw error;
+    }
+  }
+
+  // The repo sends what is new since its last save. If the database lacks that one, as after a failover or a
+  // refusal, only the whole document will do.
+  async #saveChunk(id: DocumentId, data: Uint8Array): Promise<void> {
+    let missing: string[];
+    try {
+      missing = await this.#store.save(id, data);
+    } catch (error) {
+      const doc = this.#follower?.docOf(id);
+      if (!doc || !mayBeOrphans(error)) throw error;
+      return this.#store.saveWhole(id, doc);
+    }
+    const doc = this.#follower?.docOf(id);
+    if (doc && missing.some((hash) => hasHeads(doc, [hash]))) await this.#store.saveWhole(id, doc);
+  }
+
+  async #foldIdleDocuments(): Promise<void> {
+    await this.#db.pause(this.#foldAfterMs);
+    while (!this.#db.closed) {
+      const folded = await this.#store.foldIdle(this.#foldAfterMs).catch((error) => {
+        if (!this.#db.closed) this.#onError(new StorageError('fold', [], error));
+      });
+      if (!folded) await this.#db.pause(this.#foldAfterMs);
+    }
+  }
+}
