@@ -1,0 +1,44 @@
+// The shared library as a file.
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { test } from 'node:test';
+import { longList } from '../support/chunks.js';
+import { newDatabase } from '../support/database.js';
+import { newServer } from '../support/server.js';
+
+const BUILD = process.env.EXTENSION_BUILD;
+
+test('it exports only the entry points that the server looks up', async () => {
+  const db = await newDatabase();
+  const functions = await db.value(
+    "SELECT array_agg(DISTINCT prosrc) FROM pg_proc WHERE probin = 'pg_automerge'",
+  );
+  const exported = execFileSync('nm', [
+    '-D',
+    '--defined-only',
+    '--format=just-symbols',
+    `${BUILD}/pg_automerge.so`,
+  ]);
+  assert.deepEqual(
+    exported.toString().trim().split('\n').sort(),
+    ['Pg_magic_func', '_PG_init', ...functions, ...functions.map((name) => `pg_finfo_${name}`)].sort(),
+  );
+});
+
+test('it can be preloaded, and its settings then exist from the start', async () => {
+  const settings = { shared_preload_libraries: 'pg_automerge', 'pg_automerge.max_load_memory': '1024kB' };
+  const db = await newServer({ settings }).start().connect();
+  assert.equal(await db.value('SHOW pg_automerge.max_load_memory'), '1MB');
+  await db.query('CREATE EXTENSION pg_automerge');
+  assert.deepEqual(await db.value('SELECT $1::bytea::automerge::jsonb', longList(5)), {
+    l: Array(5).fill(null),
+  });
+  await db.refusal('53400', 'SELECT $1::bytea::automerge', longList(1e5));
+});
+
+test('no file is compiled for a particular processor', () => {
+  const commands = JSON.parse(readFileSync(`${BUILD}/compile_commands.json`, 'utf8'));
+  assert.notEqual(commands.length, 0);
+  for (const { command } of commands) assert.doesNotMatch(command, / -m(arch|cpu|avx|sse|bmi|popcnt|sha)/);
+});
