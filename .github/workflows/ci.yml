@@ -1,0 +1,41 @@
+name: CI
+on: [push, pull_request]
+permissions:
+  contents: read
+
+jobs:
+  make:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { postgres: 18, targets: test }
+          - { postgres: 17, targets: test-sql }
+          - { postgres: 16, targets: test-sql }
+          - { postgres: 15, targets: test-sql }
+          - { postgres: 18, targets: test-clients test-upgrade test-drivers test-package }
+    env:
+      PG_VERSION: ${{ matrix.postgres }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+      - run: make ${{ matrix.targets }}
+
+  # The formatters' output depends on their versions, which are Debian 12's.
+  lint:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    container: node:20-bookworm
+    steps:
+      - uses: actions/checkout@v4
+      - run: git config --global --add safe.directory "$PWD"
+      - run: make lint
+
+  image:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - run: docker build .
