@@ -87,6 +87,8 @@ void KnownHashWriter::offer(const KnownHash& entry, bool is_head) {
   // The chunk has the heads, so one is listed only to remember that it is costly.
   if (capacity_ == 0 || (is_head && entry.last_dependent == 0)) return;
   const uint32_t age = change_count_ - entry.row;
+  // Most changes are old, and cross no multiple of the closest spacing.
+  if (age > 2 * kLatest && entry.row / kLatest == entry.last_dependent / kLatest) return;
   uint32_t rank = age <= kVeryLatest ? age : age <= kLatest ? kRankAfterCuts + age : UINT32_MAX;
   for (const Cut cut : cuts_) {
     if (entry.row < cut.row && cut.row <= entry.last_dependent) rank = std::min(rank, cut.rank);
