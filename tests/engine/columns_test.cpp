@@ -69,9 +69,7 @@ void add_all(Writer& writer, const Rows& rows) {
 
 template <class Writer>
 std::string finish(Writer& writer) {
-  Bytes out;
-  writer.finish(out);
-  return std::string(out.view());
+  return std::string(writer.finish());
 }
 
 template <class Writer>

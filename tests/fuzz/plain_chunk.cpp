@@ -83,7 +83,7 @@ template <class Writer, class ItemOf>
 void encode_with(Bytes& out, const std::vector<const Cell*>& cells, ItemOf item_of) {
   Writer writer;
   for (const Cell* cell : cells) cell->null ? writer.add_nulls(1) : writer.add(item_of(*cell));
-  writer.finish(out);
+  out.append(writer.finish());
 }
 
 Bytes encode_cells(uint64_t spec, const std::vector<const Cell*>& cells) {
@@ -96,7 +96,7 @@ Bytes encode_cells(uint64_t spec, const std::vector<const Cell*>& cells) {
       break;
     case kBoolean:
       for (const Cell* cell : cells) booleans.add(cell->number % 2 != 0);
-      spec == kChangeOps[kExpand] ? booleans.finish_if_any(out) : booleans.finish(out);
+      out.append(spec == kChangeOps[kExpand] ? booleans.finish_if_any() : booleans.finish());
       break;
     case kString:
       encode_with<StringWriter>(out, cells, [](const Cell& cell) { return ByteView(cell.bytes); });

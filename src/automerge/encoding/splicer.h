@@ -10,7 +10,11 @@ namespace automerge {
 template <class Codec>
 class RleSplicer {
  public:
-  RleSplicer(ByteView column, RleWriter<Codec>& out) : cursor_(column), out_(out) {}
+  RleSplicer(ByteView column, RleWriter<Codec>& out) : cursor_(column), out_(out) {
+    // With room for a few new rows, a long column is allocated once.
+    constexpr size_t kSlack = 64;
+    if (!column.empty()) out.reserve(column.size() + kSlack);
+  }
 
   // The first row that is neither copied nor skipped.
   [[nodiscard]] Row position() const { return position_; }
@@ -139,8 +143,11 @@ class DeltaSplicer {
 
 class ValueSplicer {
  public:
-  ValueSplicer(ByteView meta, ByteView data, ValueWriter& out)
-      : meta_(meta, out.meta), data_(data), out_(out) {}
+  // `added_bytes` is the size of the values that the caller expects to add.
+  ValueSplicer(ByteView meta, ByteView data, ValueWriter& out, size_t added_bytes = 0)
+      : meta_(meta, out.meta), data_(data), out_(out) {
+    out.data.reserve(data.size() + added_bytes);
+  }
 
   void copy_to(Row end) {
     const uint64_t copied = meta_.total();

@@ -1,5 +1,5 @@
-// Writers of canonical columns. Counts are at least 1. finish() appends the column to a buffer and leaves the
-// writer ready for another, with its memory kept.
+// Writers of canonical columns. Counts are at least 1. finish() gives the column, which lies in the writer
+// until that is used for another.
 #pragma once
 
 #include "automerge/encoding/codecs.h"
@@ -41,24 +41,27 @@ class RleWriter {
     bytes_.append(segments);
   }
 
+  void reserve(size_t size) { bytes_.reserve(size); }
+
   // A column of nulls alone has no bytes.
-  void finish(Bytes& out) {
+  ByteView finish() {
     if (!bytes_.empty()) {
-      finish_segments(out);
+      finish_segments();
     } else if (count_ != 0 && !null_) {
-      write_segment(out);
+      write_segment();
     }
     count_ = 0;
+    return bytes_.drain();
   }
 
  private:
   // Writes the open run as a segment of its own.
-  void write_segment(Bytes& out) const {
-    char* next = out.prepare(kMaxLebSize + Codec::max_size(item_));
+  void write_segment() {
+    char* next = bytes_.prepare(kMaxLebSize + Codec::max_size(item_));
     if (null_) {
-      out.commit(write_unsigned(write_signed(next, 0), count_));
+      bytes_.commit(write_unsigned(write_signed(next, 0), count_));
     } else {
-      out.commit(Codec::write(write_signed(next, count_ == 1 ? -1 : static_cast<int64_t>(count_)), item_));
+      bytes_.commit(Codec::write(write_signed(next, count_ == 1 ? -1 : static_cast<int64_t>(count_)), item_));
     }
   }
 
@@ -69,7 +72,7 @@ class RleWriter {
       bytes_.commit(Codec::write(bytes_.prepare(Codec::max_size(item_)), item_));
     } else if (count_ != 0) {
       close_literal();
-      write_segment(bytes_);
+      write_segment();
     }
     count_ = 0;
   }
@@ -93,11 +96,9 @@ class RleWriter {
     write_signed(bytes_.data() + literal_start_, header);
   }
 
-  [[gnu::noinline]] void finish_segments(Bytes& out) {
+  [[gnu::noinline]] void finish_segments() {
     settle();
     close_literal();
-    out.append(bytes_.view());
-    bytes_.clear();
   }
 
   Item item_{};  // the open run
@@ -123,9 +124,9 @@ class DeltaWriter {
 
   void add_nulls(Row count) { deltas_.add_nulls(count); }
 
-  void finish(Bytes& out) {
-    deltas_.finish(out);
+  ByteView finish() {
     last_ = 0;
+    return deltas_.finish();
   }
 
  private:
@@ -143,11 +144,6 @@ struct ValueWriter {
     data.append({bytes, size * count});
   }
 
-  void finish_data(Bytes& out) {
-    out.append(data.view());
-    data.clear();
-  }
-
   RleWriter<MetaCodec> meta;
   Bytes data;
 };
@@ -160,18 +156,16 @@ class BooleanWriter {
     count_ += count;
   }
 
-  void finish(Bytes& out) {
-    if (!bytes_.empty()) out.append(bytes_.view());
-    if (count_ != 0) append_unsigned(out, count_);
-    bytes_.clear();
-    count_ = 0;
+  ByteView finish() {
+    if (count_ != 0) append_unsigned(bytes_, std::exchange(count_, 0));
     value_ = false;
+    return bytes_.drain();
   }
 
   // As finish, but a column of false alone has no bytes.
-  void finish_if_any(Bytes& out) {
+  ByteView finish_if_any() {
     if (bytes_.empty()) count_ = 0;
-    finish(out);
+    return finish();
   }
 
  private:

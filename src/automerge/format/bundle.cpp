@@ -51,9 +51,7 @@ Bytes id_counters(ByteView permutation, std::span<const Counters> changes, Row r
   }
   DeltaWriter writer;
   for (const uint32_t counter : counters) writer.add(counter);
-  Bytes column;
-  writer.finish(column);
-  return column;
+  return Bytes(writer.finish());
 }
 
 // Other tables do not delta-code their objects' counters.
@@ -71,9 +69,7 @@ Bytes object_counters(ByteView deltas, Row row_count) {
     }
     row += count;
   }
-  Bytes column;
-  writer.finish(column);
-  return column;
+  return Bytes(writer.finish());
 }
 
 OpRuns decode_all(Columns columns, uint32_t actor_count, std::span<const Counters> changes) {

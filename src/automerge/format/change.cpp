@@ -164,8 +164,7 @@ void ChangeEncoder::end_operation() {
 
 std::span<char> ChangeEncoder::finish(const Fields& fields) {
   end_operation();
-  table_.clear();
-  writer_.finish(table_, kChangeOps);
+  const Columns ops = writer_.finish();
 
   const ByteView message = fields.meta.message.value_or(ByteView());
   expect(message.empty() || is_utf8(message), "message is not UTF-8");
@@ -180,8 +179,8 @@ std::span<char> ChangeEncoder::finish(const Fields& fields) {
   append_blob(chunk_, message);
   append_unsigned(chunk_, used_actors_.size() - 1);
   for (size_t i = 1; i < used_actors_.size(); ++i) append_blob(chunk_, actors_[used_actors_[i]]);
-  table_.append_directory(chunk_);
-  chunk_.append(table_.bytes());
+  append_directory(chunk_, ops, kChangeOps);
+  append_columns(chunk_, ops);
   chunk_.append(fields.meta.extra);
 
   const size_t body_size = chunk_.size() - kMaxChunkHeaderSize;

@@ -93,7 +93,6 @@ class ChangeEncoder {
   uint64_t open_links_ = 0;
   bool needs_link_ = false;
   OpWriter writer_;
-  TableBuffer table_;
   Bytes chunk_;
 };
 

@@ -30,19 +30,18 @@ void ChangeAppender::add(uint32_t actor, const ChangeMeta& meta, uint32_t max_op
   extra_.add(static_cast<uint8_t>(ValueType::kBytes), meta.extra.size(), meta.extra.data());
 }
 
-TableBuffer ChangeAppender::finish() {
-  TableBuffer table;
-  table.add(kDocumentChanges[kChangeActor], actor_);
-  table.add(kDocumentChanges[kSeq], seq_);
-  table.add(kDocumentChanges[kMaxOp], max_op_);
-  table.add(kDocumentChanges[kTime], time_);
-  table.add(kDocumentChanges[kMessage], message_);
-  table.add(kDocumentChanges[kDepCount], dep_count_);
-  table.add(kDocumentChanges[kDepRow], dep_row_);
-  table.add(kDocumentChanges[kExtraMeta], extra_.meta);
-  extra_.finish_data(table.out());
-  table.end_column(kDocumentChanges[kExtraData]);
-  return table;
+Columns ChangeAppender::finish() {
+  Columns columns;
+  columns[kChangeActor] = actor_.finish();
+  columns[kSeq] = seq_.finish();
+  columns[kMaxOp] = max_op_.finish();
+  columns[kTime] = time_.finish();
+  columns[kMessage] = message_.finish();
+  columns[kDepCount] = dep_count_.finish();
+  columns[kDepRow] = dep_row_.finish();
+  columns[kExtraMeta] = extra_.meta.finish();
+  columns[kExtraData] = extra_.data.drain();
+  return columns;
 }
 
 }  // namespace automerge

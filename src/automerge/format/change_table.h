@@ -75,7 +75,8 @@ class ChangeAppender {
   ChangeAppender(const Columns& existing, Row row_count);
 
   void add(uint32_t actor, const ChangeMeta& meta, uint32_t max_op, std::span<const uint32_t> dep_rows);
-  TableBuffer finish();
+  // The columns lie in this object.
+  Columns finish();
 
  private:
   UintWriter actor_;

@@ -2,12 +2,6 @@
 
 namespace automerge {
 
-size_t Columns::byte_size() const {
-  size_t size = 0;
-  for (const ByteView column : *this) size += column.size();
-  return size;
-}
-
 Directory::Directory(Reader& in, const Layout& layout) {
   size_t position = 0;
   uint64_t lowest_allowed = 0;
@@ -38,14 +32,6 @@ Columns Directory::take_columns(Reader& in) const {
   for (size_t i = 0; i < columns.size(); ++i) columns[i] = {start + offsets_[i], sizes_[i]};
   columns.deflated = deflated_;
   return columns;
-}
-
-void TableBuffer::add_all(const Columns& columns, const Layout& layout) {
-  bytes_.reserve(bytes_.size() + columns.byte_size());
-  for (size_t i = 0; i < columns.size(); ++i) {
-    bytes_.append(columns[i]);
-    end_column((columns.deflated >> i & 1) != 0 ? layout[i] | kDeflatedSpec : layout[i]);
-  }
 }
 
 }  // namespace automerge

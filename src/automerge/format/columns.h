@@ -61,7 +61,12 @@ inline constexpr uint8_t kDeflatedSpec = 8;
 struct Columns : std::array<ByteView, kMaxColumns> {
   uint32_t deflated = 0;  // a bit for each position
 
-  [[nodiscard]] size_t byte_size() const;
+  [[nodiscard]] size_t byte_size() const {
+    size_t size = 0;
+#pragma GCC unroll kMaxColumns
+    for (const ByteView column : *this) size += column.size();
+    return size;
+  }
 };
 
 class Directory {
@@ -83,48 +88,29 @@ class Directory {
   bool has_unknown_column_ = false;
 };
 
-// Collects the columns of one table, in order, as their writers finish.
-class TableBuffer {
- public:
-  void clear() {
-    bytes_.clear();
-    entries_.clear();
-    column_start_ = 0;
-    column_count_ = 0;
+// These two write the parts of a table, leaving out empty columns. They are unrolled because they run for
+// each change of a history, which is mostly a keystroke.
+inline void append_directory(Bytes& out, const Columns& columns, const Layout& layout) {
+  constexpr size_t kMaxEntrySize = 2 + kMaxLebSize;
+  char* const start = out.prepare(1 + kMaxColumns * kMaxEntrySize);
+  char* next = start + 1;
+  char count = 0;
+#pragma GCC unroll kMaxColumns
+  for (size_t i = 0; i < kMaxColumns; ++i) {
+    if (columns[i].empty()) continue;
+    next = write_unsigned(next, (columns.deflated >> i & 1) != 0 ? layout[i] | kDeflatedSpec : layout[i]);
+    next = write_unsigned(next, columns[i].size());
+    ++count;
   }
+  *start = count;
+  out.commit(next);
+}
 
-  // Where the next column is to be written. end_column() then says which it was.
-  Bytes& out() { return bytes_; }
-
-  void end_column(uint8_t spec) {
-    if (bytes_.size() == column_start_) return;
-    char* entry = write_unsigned(entries_.prepare(2 * kMaxLebSize), spec);
-    entries_.commit(write_unsigned(entry, bytes_.size() - column_start_));
-    column_start_ = bytes_.size();
-    ++column_count_;
-  }
-
-  template <class Writer>
-  void add(uint8_t spec, Writer& writer) {
-    writer.finish(bytes_);
-    end_column(spec);
-  }
-
-  // Adds the columns of an existing table. A deflated one is marked so in the directory.
-  void add_all(const Columns& columns, const Layout& layout);
-
-  void append_directory(Bytes& out) const {
-    out.push_back(column_count_);
-    out.append(entries_.view());
-  }
-
-  [[nodiscard]] ByteView bytes() const { return bytes_.view(); }
-
- private:
-  Bytes bytes_;
-  Bytes entries_;
-  size_t column_start_ = 0;
-  uint8_t column_count_ = 0;
-};
+inline void append_columns(Bytes& out, const Columns& columns) {
+  char* next = out.prepare(columns.byte_size());
+#pragma GCC unroll kMaxColumns
+  for (const ByteView column : columns) next = std::copy(column.begin(), column.end(), next);
+  out.commit(next);
+}
 
 }  // namespace automerge

@@ -6,9 +6,8 @@
 namespace automerge {
 namespace {
 
-TableBuffer compress_table(Columns columns, const Layout& layout) {
+Columns compress_table(Columns columns, Arena& arena) {
   constexpr size_t kSmallestDeflated = 256;
-  Arena arena;
   for (size_t i = 0; i < columns.size(); ++i) {
     if (columns[i].size() < kSmallestDeflated) continue;
     Bytes deflated = deflate(columns[i]);
@@ -16,9 +15,7 @@ TableBuffer compress_table(Columns columns, const Layout& layout) {
     columns[i] = arena.adopt(std::move(deflated));
     columns.deflated |= 1U << i;
   }
-  TableBuffer table;
-  table.add_all(columns, layout);
-  return table;
+  return columns;
 }
 
 }  // namespace
@@ -29,9 +26,9 @@ Bytes compressed_save(ByteView stored) {
   Reader head_rows(document.head_rows);
   for (const Hash& hash : document.heads)
     heads.push_back({hash, static_cast<uint32_t>(head_rows.exact_unsigned())});
-  Bytes save =
-      write_document(document.actors.decode(), heads, compress_table(document.changes, kDocumentChanges),
-                     compress_table(document.ops, kDocumentOps), {});
+  Arena arena;
+  Bytes save = write_document(document.actors.decode(), heads, compress_table(document.changes, arena),
+                              compress_table(document.ops, arena), {});
   seal_chunk({save.data(), save.size()});
   return save;
 }

@@ -27,8 +27,8 @@ Document Document::parse_stored(ByteView stored) {
   return document;
 }
 
-Bytes write_document(Actors actors, std::span<const Head> heads, const TableBuffer& changes,
-                     const TableBuffer& ops, ByteView known_hashes) {
+Bytes write_document(Actors actors, std::span<const Head> heads, const Columns& changes, const Columns& ops,
+                     ByteView known_hashes) {
   Bytes front;
   Bytes head_rows;
   append_actors(front, actors);
@@ -37,19 +37,21 @@ Bytes write_document(Actors actors, std::span<const Head> heads, const TableBuff
     front.append(head.hash.view());
     append_unsigned(head_rows, head.row);
   }
-  changes.append_directory(front);
-  ops.append_directory(front);
+  append_directory(front, changes, kDocumentChanges);
+  append_directory(front, ops, kDocumentOps);
 
-  const size_t body_size = front.size() + changes.bytes().size() + ops.bytes().size() + head_rows.size();
+  const size_t body_size = front.size() + changes.byte_size() + ops.byte_size() + head_rows.size();
   if (kMaxChunkHeaderSize + body_size > kMaxDocumentSize) {
     throw Error(Fault::kTooLarge, "automerge document would be larger than 500 MB");
   }
   Bytes out;
   out.reserve(kMaxChunkHeaderSize + body_size + known_hashes.size());
   append_chunk_header(out, ChunkType::kDocument, body_size);
-  for (const ByteView part : {front.view(), changes.bytes(), ops.bytes(), head_rows.view(), known_hashes}) {
-    out.append(part);
-  }
+  out.append(front.view());
+  append_columns(out, changes);
+  append_columns(out, ops);
+  out.append(head_rows.view());
+  out.append(known_hashes);
   return out;
 }
 

@@ -33,7 +33,7 @@ struct Head {
 };
 
 // Makes an unsealed chunk, followed by `known_hashes`. Heads ascend.
-Bytes write_document(Actors actors, std::span<const Head> heads, const TableBuffer& changes,
-                     const TableBuffer& ops, ByteView known_hashes);
+Bytes write_document(Actors actors, std::span<const Head> heads, const Columns& changes, const Columns& ops,
+                     ByteView known_hashes);
 
 }  // namespace automerge

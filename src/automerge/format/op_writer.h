@@ -42,25 +42,12 @@ struct OpWriter {
     }
   }
 
-  void finish(TableBuffer& table, const Layout& layout) {
-    table.add(layout[kObjectActor], object_actor);
-    table.add(layout[kObjectCounter], object_counter);
-    table.add(layout[kKeyActor], key.actor);
-    table.add(layout[kKeyCounter], key.counter);
-    table.add(layout[kKeyString], key_string);
-    table.add(layout[kIdActor], id.actor);
-    table.add(layout[kIdCounter], id.counter);
-    table.add(layout[kInsert], insert);
-    table.add(layout[kAction], action);
-    table.add(layout[kValueMeta], value.meta);
-    value.finish_data(table.out());
-    table.end_column(layout[kValueData]);
-    table.add(layout[kLinkCount], link_count);
-    table.add(layout[kLinkActor], link.actor);
-    table.add(layout[kLinkCounter], link.counter);
-    expand.finish_if_any(table.out());
-    table.end_column(layout[kExpand]);
-    table.add(layout[kMarkName], mark_name);
+  // In the order of OpColumn. The columns lie in this object.
+  Columns finish() {
+    return {{object_actor.finish(), object_counter.finish(), key.actor.finish(), key.counter.finish(),
+             key_string.finish(), id.actor.finish(), id.counter.finish(), insert.finish(), action.finish(),
+             value.meta.finish(), value.data.drain(), link_count.finish(), link.actor.finish(),
+             link.counter.finish(), expand.finish_if_any(), mark_name.finish()}};
   }
 
   UintWriter object_actor;

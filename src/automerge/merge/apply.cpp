@@ -54,22 +54,22 @@ class Applier {
 
   Bytes apply() {
     read_old_counters();
-    TableBuffer changes;
-    TableBuffer ops;
+    ChangeAppender appender(document_.changes, old_count_);
+    OpWriter writer;
+    Columns ops;
     {
       OpRuns runs;
-      ChangeAppender appender(document_.changes, old_count_);
       blame_input([&] { decode(runs, appender); });
-      changes = appender.finish();
-      ops = place_ops(document_.ops, static_cast<uint32_t>(actors_.size()), runs);
+      ops = place_ops(document_.ops, static_cast<uint32_t>(actors_.size()), runs, writer);
     }
+    const Columns changes = appender.finish();
     arena_ = Arena();
     track_dependents();
 
     Vector<Head> heads;
     KnownHashWriter list(old_count_ + static_cast<uint32_t>(batch_.changes.size()),
                          *std::max_element(last_counters_.begin(), last_counters_.end()),
-                         changes.bytes().size() + ops.bytes().size());
+                         changes.byte_size() + ops.byte_size());
     for (const KnownHash& entry : known_.all()) {
       poll_interrupts();
       if (is_head(entry.row)) heads.push_back({entry.hash, entry.row});

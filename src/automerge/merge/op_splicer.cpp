@@ -3,17 +3,11 @@
 #include "automerge/encoding/survey.h"
 
 namespace automerge {
-namespace {
 
-// Room for what a small batch adds to the other columns.
-constexpr size_t kSlack = 256;
-
-}  // namespace
-
-OpSplicer::OpSplicer(const Columns& old, Row row_count, size_t added_bytes)
+OpSplicer::OpSplicer(const Columns& old, Row row_count, size_t added_bytes, OpWriter& out)
     : row_count_(row_count),
       successor_count_(count_rows(old[kLinkActor])),
-      expected_size_(old.byte_size() + added_bytes + kSlack),
+      out_(out),
       object_actor_(old[kObjectActor], out_.object_actor),
       object_counter_(old[kObjectCounter], out_.object_counter),
       key_(old[kKeyActor], old[kKeyCounter], out_.key),
@@ -21,13 +15,11 @@ OpSplicer::OpSplicer(const Columns& old, Row row_count, size_t added_bytes)
       id_(old[kIdActor], old[kIdCounter], out_.id),
       insert_(old[kInsert], out_.insert),
       action_(old[kAction], out_.action),
-      value_(old[kValueMeta], old[kValueData], out_.value),
+      value_(old[kValueMeta], old[kValueData], out_.value, added_bytes),
       link_count_(old[kLinkCount], out_.link_count),
       link_(old[kLinkActor], old[kLinkCounter], out_.link),
       expand_(old[kExpand], out_.expand),
-      mark_name_(old[kMarkName], out_.mark_name) {
-  out_.value.data.reserve(old[kValueData].size() + added_bytes);
-}
+      mark_name_(old[kMarkName], out_.mark_name) {}
 
 template <class Visit>
 void OpSplicer::for_each_column(Visit visit) {
@@ -74,14 +66,11 @@ void OpSplicer::supersede(Row row, std::span<const OpId> successors) {
   link_.copy_to(end);
 }
 
-TableBuffer OpSplicer::finish() {
+Columns OpSplicer::finish() {
   for_each_column([this](auto& column) { column.copy_rest(row_count_); });
   link_count_.copy_rest(row_count_);
   link_.copy_rest(successor_count_);
-  TableBuffer table;
-  table.out().reserve(expected_size_);
-  out_.finish(table, kDocumentOps);
-  return table;
+  return out_.finish();
 }
 
 }  // namespace automerge

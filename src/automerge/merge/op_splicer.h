@@ -10,12 +10,12 @@ namespace automerge {
 class OpSplicer {
  public:
   // `added_bytes` is the size of the new values, so that the largest column is allocated once.
-  OpSplicer(const Columns& old, Row row_count, size_t added_bytes);
+  OpSplicer(const Columns& old, Row row_count, size_t added_bytes, OpWriter& out);
 
   // The successors are those of the run's last row.
   void insert(Row before, const OpRun& run, std::span<const OpId> successors);
   void supersede(Row row, std::span<const OpId> successors);
-  TableBuffer finish();
+  Columns finish();
 
  private:
   struct IdSplicer {
@@ -44,8 +44,7 @@ class OpSplicer {
   Row row_count_;
   Row successor_count_;
   Row copied_ = 0;
-  size_t expected_size_;
-  OpWriter out_;
+  OpWriter& out_;
   RleSplicer<UintCodec> object_actor_;
   RleSplicer<UintCodec> object_counter_;
   IdSplicer key_;

@@ -20,10 +20,13 @@ size_t value_bytes(const OpRuns& runs) {
 
 class Placer {
  public:
-  Placer(const Columns& old, uint32_t actor_count, const OpRuns& runs)
-      : columns_(old), runs_(runs), old_(old, actor_count), out_(old, old_.row_count, value_bytes(runs)) {}
+  Placer(const Columns& old, uint32_t actor_count, const OpRuns& runs, OpWriter& out)
+      : columns_(old),
+        runs_(runs),
+        old_(old, actor_count),
+        out_(old, old_.row_count, value_bytes(runs), out) {}
 
-  TableBuffer place_all() {
+  Columns place_all() {
     const Vector<Event> all = make_events(runs_);
     named_elements_.resize(old_.actor_count);
     for (const Event& event : all) {
@@ -238,8 +241,8 @@ class Placer {
 
 }  // namespace
 
-TableBuffer place_ops(const Columns& old, uint32_t actor_count, const OpRuns& runs) {
-  return Placer(old, actor_count, runs).place_all();
+Columns place_ops(const Columns& old, uint32_t actor_count, const OpRuns& runs, OpWriter& out) {
+  return Placer(old, actor_count, runs, out).place_all();
 }
 
 }  // namespace automerge

@@ -77,11 +77,8 @@ Findings check_history(const Save& save) {
 Bytes validate(const Save& save, const WriteOptions& options) {
   Findings found = blame_input([&] { return check_history(save); });
   if (found.canonical) {
-    TableBuffer changes;
-    TableBuffer ops;
-    changes.add_all(save.document.changes, kDocumentChanges);
-    ops.add_all(save.document.ops, kDocumentOps);
-    return write_document(save.actors, found.heads, changes, ops, found.known_hashes.view());
+    return write_document(save.actors, found.heads, save.document.changes, save.document.ops,
+                          found.known_hashes.view());
   }
   if (found.changes.changes.empty()) return Bytes(kEmptyDocument);
 

@@ -40,6 +40,8 @@ class Bytes {
   [[nodiscard]] ByteView view() const { return {begin_, size()}; }
 
   void clear() { end_ = begin_; }
+  // Clears the buffer, and gives what it held. That lasts until the next write.
+  ByteView drain() { return {begin_, std::exchange(end_, begin_)}; }
   void reserve(size_t total);
 
   // Makes room for `count` more bytes and says where they go. commit() then marks the end of what was
