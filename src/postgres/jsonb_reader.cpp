@@ -8,6 +8,7 @@
 
 extern "C" {
 #include "common/base64.h"
+#include "common/shortest_dec.h"
 #include "utils/jsonb.h"
 }
 
@@ -29,10 +30,27 @@ std::optional<Number> parse_number(ByteView text) {
 
 Datum numeric_datum(const EncodedNumeric& number) { return PointerGetDatum(number.view().data()); }
 
+bool numerics_equal(Datum left, Datum right) {
+  return call_server([=] { return DatumGetBool(DirectFunctionCall2(numeric_eq, left, right)); });
+}
+
 bool reads_back_as(double number, Datum numeric) {
-  const EncodedNumeric shown = EncodedNumeric::of_float(number);
-  return call_server(
-      [&] { return DatumGetBool(DirectFunctionCall2(numeric_eq, numeric_datum(shown), numeric)); });
+  return numerics_equal(numeric_datum(EncodedNumeric::of_float(number)), numeric);
+}
+
+// Where the shortest decimal lies halfway between two floats, as 1e23 does, the server prints a longer one.
+bool prints_as(double number, Datum numeric) {
+  std::array<char, DOUBLE_SHORTEST_DECIMAL_LEN> digits{};
+  double_to_shortest_decimal_buf(number, digits.data());
+  const Datum printed = call_server([&] {
+    return DirectFunctionCall3(numeric_in, CStringGetDatum(digits.data()), ObjectIdGetDatum(InvalidOid),
+                               Int32GetDatum(-1));
+  });
+  return numerics_equal(printed, numeric);
+}
+
+bool spells(double number, Datum numeric) {
+  return reads_back_as(number, numeric) || prints_as(number, numeric);
 }
 
 Value number_from(ByteView text, Datum numeric) {
@@ -47,7 +65,7 @@ Value number_from(ByteView text, Datum numeric) {
       return Value::of_integer(Kind::kUnsigned, static_cast<int64_t>(*number));
     }
   }
-  if (const auto number = parse_number<double>(text); number && reads_back_as(*number, numeric)) {
+  if (const auto number = parse_number<double>(text); number && spells(*number, numeric)) {
     return Value::of_float(*number);
   }
   throw SqlError(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE, "automerge cannot hold the number " + abbreviate(text),
@@ -79,11 +97,19 @@ std::optional<int64_t> integer_in(const Value& shown) {
   return static_cast<int64_t>(shown.floating());
 }
 
-template <class Integer>
-std::optional<Value> float_for(Integer integer) {
-  const auto number = static_cast<double>(integer);
-  if (!reads_back_as(number, numeric_datum(EncodedNumeric(integer)))) return std::nullopt;
-  return Value::of_float(number);
+// For a signed or unsigned integer: the nearest float, if the two pass a test.
+std::optional<Value> float_for(const Value& whole, bool (*passes)(double, Datum)) {
+  const auto convert = [=](auto integer) {
+    const auto number = static_cast<double>(integer);
+    return passes(number, numeric_datum(EncodedNumeric(integer))) ? std::optional(Value::of_float(number))
+                                                                  : std::nullopt;
+  };
+  return whole.kind() == Kind::kUnsigned ? convert(whole.unsigned_integer()) : convert(whole.integer());
+}
+
+bool is_whole(const Value& shown) {
+  return shown.kind() == Kind::kInteger || shown.kind() == Kind::kUnsigned ||
+         (shown.kind() == Kind::kFloat && shown.floating() == std::trunc(shown.floating()));
 }
 
 // These two accept more than the mapping writes.
@@ -110,14 +136,17 @@ std::optional<Value> parse_timestamp(ByteView text) {
     return parse_number<unsigned>(rest.substr(offset, size)).value_or(0);
   };
   text.remove_suffix(kAfterYear);
-  const std::optional<int16_t> year_number =
-      parse_number<int16_t>(text.substr(text.starts_with('+') ? 1 : 0));
+  const std::optional<int32_t> year_number =
+      parse_number<int32_t>(text.substr(text.starts_with('+') ? 1 : 0));
   if (!year_number) return std::nullopt;
-  const year_month_day date{year(*year_number), month(field(1)), day(field(4))};
+  const year_month_day date{year(*year_number % kYearsPerCycle), month(field(1)), day(field(4))};
   if (!date.ok()) return std::nullopt;
-  const milliseconds time = sys_days(date).time_since_epoch() + hours(field(7)) + minutes(field(10)) +
-                            seconds(field(13)) + milliseconds(field(16, 3));
-  return Value::of_integer(Kind::kTimestamp, time.count());
+  const milliseconds in_cycle = sys_days(date).time_since_epoch() + hours(field(7)) + minutes(field(10)) +
+                                seconds(field(13)) + milliseconds(field(16, 3));
+  // A time beyond 64 bits wraps, and so is not shown as this text.
+  const uint64_t cycles = *year_number / kYearsPerCycle;
+  const uint64_t time = cycles * milliseconds(kCalendarCycle).count() + in_cycle.count();
+  return Value::of_integer(Kind::kTimestamp, static_cast<int64_t>(time));
 }
 
 std::optional<Value> if_shown_as(ByteView text, std::optional<Value> value) {
@@ -182,9 +211,9 @@ std::optional<Value> retype(Arena& arena, const Value& shown, Kind kind) {
     if (kind == Kind::kBytes) return if_shown_as(shown.bytes(), parse_base64(arena, shown.bytes()));
     if (kind == Kind::kTimestamp) return if_shown_as(shown.bytes(), parse_timestamp(shown.bytes()));
   } else if (shown.kind() == Kind::kUnsigned) {
-    if (kind == Kind::kFloat) return float_for(shown.unsigned_integer());
+    if (kind == Kind::kFloat) return float_for(shown, reads_back_as);
   } else if (const std::optional<int64_t> integer = integer_in(shown)) {
-    if (kind == Kind::kFloat) return float_for(*integer);
+    if (kind == Kind::kFloat) return float_for(shown, reads_back_as);
     if (kind == Kind::kInteger || kind == Kind::kCounter || (kind == Kind::kUnsigned && *integer >= 0)) {
       return Value::of_integer(kind, *integer);
     }
@@ -203,7 +232,7 @@ Value to_named_type(Arena& arena, const Value& shown, ByteView type) {
       {"timestamp", Kind::kTimestamp, "a finite time as a string, or whole milliseconds since 1970"},
       {"bytes", Kind::kBytes, "a base64 string"},
       {"string", Kind::kString, "a string"},
-      {"float", Kind::kFloat, "a number that double precision holds"},
+      {"float", Kind::kFloat, "a number as double precision shows it"},
       {"uint", Kind::kUnsigned, "a whole number that is not negative"},
   }};
   const auto* named = std::ranges::find(kTypes, type, &Named::name);
@@ -218,6 +247,16 @@ Value to_named_type(Arena& arena, const Value& shown, ByteView type) {
     if (is_text) value = parse_timestamptz(arena, shown.bytes());
     if (const std::optional<int64_t> integer = integer_in(shown))
       value = Value::of_integer(Kind::kTimestamp, *integer);
+  }
+  const bool takes_number = named->kind != Kind::kBytes && named->kind != Kind::kString;
+  if (!value && takes_number && is_whole(shown)) {
+    if (named->kind == Kind::kFloat) value = float_for(shown, spells);
+    if (!value) {
+      throw SqlError(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
+                     "automerge type " + std::string(type) + " cannot hold the number " +
+                         abbreviate(content_of(as_varlena(to_text(shown).value()))),
+                     std::string("The value must be ") + named->form + ".");
+    }
   }
   if (!value) {
     throw SqlError(ERRCODE_INVALID_PARAMETER_VALUE,

@@ -6,6 +6,7 @@
 #include "postgres/datum.h"
 #include "postgres/numeric.h"
 #include "postgres/text.h"
+#include "postgres/timestamp.h"
 
 extern "C" {
 #include "common/base64.h"
@@ -35,12 +36,10 @@ ByteView format_timestamp(Arena& arena, int64_t milliseconds) {
   // The remainder comes first, because the start of the least day is beyond 64 bits.
   const bool before_epoch = time % days(1) < days(0);
   const std::chrono::hh_mm_ss clock(time % days(1) + days(before_epoch));
-  const int64_t day_number = time / days(1) - int64_t{before_epoch};
+  const days day(time / days(1) - int64_t{before_epoch});
 
-  // The calendar repeats every 400 years.
-  constexpr int64_t kDaysPerCycle = 146097;
-  const std::chrono::year_month_day date(std::chrono::sys_days(days(day_number % kDaysPerCycle)));
-  const int64_t year = static_cast<int>(date.year()) + day_number / kDaysPerCycle * 400;
+  const std::chrono::year_month_day date(std::chrono::sys_days(day % kCalendarCycle));
+  const int64_t year = static_cast<int>(date.year()) + day / kCalendarCycle * kYearsPerCycle;
 
   char* const text = arena.allocate<char>(32).data();
   char* next = text;

@@ -8,6 +8,10 @@ extern "C" {
 
 namespace pg_automerge {
 
+// The calendar repeats, which takes std::chrono beyond its own range of years.
+inline constexpr int kYearsPerCycle = 400;
+inline constexpr std::chrono::days kCalendarCycle{146097};
+
 // A change's time, read as Unix seconds. Nothing if it is 0 or beyond timestamptz.
 inline std::optional<Datum> change_time(int64_t seconds) {
   constexpr int64_t kEpoch = int64_t{POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE} * SECS_PER_DAY;

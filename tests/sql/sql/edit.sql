@@ -18,6 +18,10 @@ SELECT automerge_change_count(automerge_from_jsonb((repeat('{"a":', 5000) || '1'
 -- Numbers read back as themselves, or are refused
 SELECT number, automerge_from_jsonb(jsonb_build_object('n', number))->'n'
   FROM unnest('{0, -9223372036854775808, 18446744073709551615, 3.0, 0.10, 1e20, 9007199254740993.0}'::numeric[]) number;
+SELECT count(*), bool_and((automerge_from_jsonb(jsonb_build_object('n', number))->>'n')::float8 = number),
+       bool_and((automerge_set(doc, '{n}', to_jsonb(number), as_type => 'float')->>'n')::float8 = number)
+  FROM note, (SELECT 1e23::float8 UNION ALL SELECT 2 ^ 60 UNION ALL
+              SELECT (2e16 + 4 * i)::float8 FROM generate_series(1, 100) i) AS t (number);
 SELECT automerge_from_jsonb('{"n": 18446744073709551617}');
 SELECT automerge_from_jsonb('{"n": 0.12345678901234567890}');
 SELECT automerge_from_jsonb('{"n": 1e400}');
@@ -49,12 +53,15 @@ SELECT automerge_update(doc, jsonb_set(doc, '{a}', NULL)) FROM note;
 -- Types that JSON lacks
 SELECT type, automerge_set(doc, '{v}', value::jsonb, as_type => type)->'v' FROM note, (VALUES
   ('counter', '5'), ('timestamp', '-1'), ('timestamp', '"1969-12-31 23:59:59.9999+00"'),
-  ('timestamp', '"-000001-12-31T23:59:59.999Z"'), ('bytes', '"AQID\nBA=="'), ('bytes', '""'), ('string', '"s"'),
+  ('timestamp', '"-000001-12-31T23:59:59.999Z"'), ('timestamp', '"+040000-02-29T00:00:00.000Z"'),
+  ('timestamp', '"-292275055-05-16T16:47:04.192Z"'), ('bytes', '"AQID\nBA=="'), ('bytes', '""'), ('string', '"s"'),
   ('float', '2'), ('uint', '2')) AS t (type, value);
 SELECT automerge_set(doc, '{v}', '1.5', as_type => 'counter') FROM note;
 SELECT automerge_set(doc, '{v}', '"infinity"', as_type => 'timestamp') FROM note;
 SELECT automerge_set(doc, '{v}', '"no base64"', as_type => 'bytes') FROM note;
 SELECT automerge_set(doc, '{v}', '-1', as_type => 'uint') FROM note;
+SELECT automerge_set(doc, '{v}', '9223372036854775808', as_type => 'counter') FROM note;
+SELECT automerge_set(doc, '{v}', '9007199254740993', as_type => 'float') FROM note;
 SELECT automerge_set(doc, '{v}', '{}', as_type => 'string') FROM note;
 SELECT automerge_set(doc, '{v}', '1', as_type => 'money') FROM note;
 
