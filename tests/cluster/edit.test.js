@@ -245,9 +245,65 @@ test('an update moves a text, and does not spell it into another', async () => {
   assert.match(merged.tags.join(' '), /^draft and work(ing)?$/);
 });
 
-test('incrementing by zero adds no change', async () => {
+test('a record with another id takes no edits of the one before it', async () => {
+  for (const [before, after] of [
+    [
+      { id: 1, role: 'viewer' },
+      { id: 2, role: 'viewer', name: 'second' },
+    ],
+    [{ id: 'first' }, { id: 'second' }],
+  ]) {
+    const base = await fromJson({ list: [before] });
+    const merged = await mergedWith(base, { list: [after] }, (client) => client.delete('/list', 0));
+    assert.deepEqual(merged, { list: [after] });
+  }
+});
+
+test('an update increments the counters of a list, also onto the values of their neighbours', async () => {
+  for (const [before, after, expected] of [
+    [
+      [1, 2],
+      [2, 3],
+      [12, 3],
+    ],
+    [
+      [0, 1, 2],
+      [1, 2, 2],
+      [11, 2, 2],
+    ],
+    [
+      [1, 2, 3],
+      [2, 3, 4, 5],
+      [12, 3, 4, 5],
+    ],
+    [
+      [1, 2],
+      [0, 1, 2],
+      [0, 11, 2],
+    ],
+    [
+      [1, 2, 3],
+      [2, 3],
+      [2, 3],
+    ],
+  ]) {
+    const writer = create();
+    const list = writer.putObject('_root', 'votes', []);
+    for (const count of before) writer.push(list, count, 'counter');
+    const merged = await mergedWith(canonical(writer), { votes: after }, (client) =>
+      client.increment(list, 0, 10),
+    );
+    assert.deepEqual(merged.votes, expected);
+    writer.free();
+  }
+});
+
+test('incrementing a counter by zero, or setting it to what it shows, adds no change', async () => {
   const base = await db.value(`SELECT automerge_set('\\x', '{n}', '1', as_type => 'counter')::bytea`);
   assert.equal((await call('increment', base, ['n'], 0)).change, null);
+  const { doc } = await call('increment', base, ['n'], 2);
+  assert.equal((await call('set', doc, ['n'], '3', null, null, 'counter')).change, null);
+  assert.deepEqual(actions(await call('set', doc, ['n'], '1', null, null, 'counter')), ['set']);
 });
 
 test('an update sets items among repeated ones where they are', async () => {

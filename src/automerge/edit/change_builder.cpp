@@ -6,6 +6,7 @@
 #include "automerge/encoding/survey.h"
 #include "automerge/format/change.h"
 #include "automerge/history/known_hashes.h"
+#include "automerge/read/marks.h"
 #include "automerge/support/sort.h"
 
 namespace automerge {
@@ -102,7 +103,7 @@ void ChangeBuilder::add_links(const OpRun& op, const Slot& slot) {
   for (const VisibleOp& superseded : slot.ops) runs_.push_back(op.link_to(superseded.id));
 }
 
-void ChangeBuilder::add_items(OpId list, OpId after, std::span<const Content> items) {
+void ChangeBuilder::add_items(OpId list, OpId after, Contents items) {
   for (const Content& item : items) {
     OpRun op = next_op(list, after);
     op.insert = true;
@@ -111,11 +112,42 @@ void ChangeBuilder::add_items(OpId list, OpId after, std::span<const Content> it
   }
 }
 
+void ChangeBuilder::fill_text(OpId text, const Content& content) {
+  ByteView characters = content.value.bytes();
+  if (content.formatting == nullptr) return insert_text(text, {}, characters);
+
+  const OpId first = next_;
+  const auto element_before = [=](uint64_t position) {
+    return position == 0 ? OpId() : first.plus(static_cast<int64_t>(position - 1));
+  };
+  uint64_t length = 0;
+  for (size_t i = 0; i < content.children.size(); ++i) {
+    const uint64_t position = content.formatting->child_positions[i];
+    insert_text(text, element_before(length), take_characters(characters, position - length));
+    add_items(text, element_before(position), content.children.subspan(i, 1));
+    take_characters(characters, 1);
+    length = position + 1;
+  }
+  insert_text(text, element_before(length), characters);
+
+  // Each end of a mark goes where text would: see Sequence::element_before.
+  OpenMarks::Map<uint64_t, OpId> places;
+  const auto place = [&](uint64_t position) -> OpId& {
+    return places.try_emplace(position, element_before(position)).first->second;
+  };
+  for (const Mark& copied : content.formatting->marks) {
+    if (copied.start >= copied.end) continue;
+    const OpId begin = mark(text, place(copied.start), place(copied.end), copied);
+    if (copied.expands_before) place(copied.start) = begin;
+    if (!copied.expands_after) place(copied.end) = begin.plus(1);
+  }
+}
+
 void ChangeBuilder::fill_objects() {
   for (; !unfilled_.empty(); unfilled_.pop_front()) {
     const auto [object, content] = unfilled_.front();
     if (content->kind() == Kind::kText) {
-      insert_text(object, {}, content->value.bytes());
+      fill_text(object, *content);
     } else if (content->kind() == Kind::kList) {
       add_items(object, {}, content->children);
     } else {
@@ -147,7 +179,7 @@ void ChangeBuilder::increment(const Slot& slot, int64_t amount) {
   add_links(op, slot);
 }
 
-void ChangeBuilder::insert(OpId list, OpId after, std::span<const Content> items) {
+void ChangeBuilder::insert(OpId list, OpId after, Contents items) {
   add_items(list, after, items);
   fill_objects();
 }
@@ -171,7 +203,7 @@ void ChangeBuilder::insert_text(OpId text, OpId after, ByteView characters) {
   }
 }
 
-void ChangeBuilder::mark(OpId text, OpId begin_after, OpId end_after, const Mark& mark) {
+OpId ChangeBuilder::mark(OpId text, OpId begin_after, OpId end_after, const Mark& mark) {
   const auto add = [&](OpId after, bool expand) -> OpRun& {
     OpRun& op = runs_.emplace_back(next_op(text, after));
     op.insert = true;
@@ -182,7 +214,7 @@ void ChangeBuilder::mark(OpId text, OpId begin_after, OpId end_after, const Mark
   OpRun& begin = add(begin_after, mark.expands_before);
   begin.set_name(mark.name);
   set_scalar(begin, mark.value);
-  add(end_after, mark.expands_after);
+  return add(end_after, mark.expands_after).id.plus(-1);
 }
 
 std::optional<Bytes> ChangeBuilder::finish() {

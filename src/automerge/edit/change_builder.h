@@ -26,10 +26,10 @@ class ChangeBuilder {
   void remove(const Slot& slot);
   void increment(const Slot& slot, int64_t amount);
 
-  void insert(OpId list, OpId after, std::span<const Content> items);
+  void insert(OpId list, OpId after, Contents items);
   void insert_text(OpId text, OpId after, ByteView characters);
-  // The two operations of a mark go after these elements.
-  void mark(OpId text, OpId begin_after, OpId end_after, const Mark& mark);
+  // The two operations of a mark go after these elements, and have consecutive ids. Gives the first.
+  OpId mark(OpId text, OpId begin_after, OpId end_after, const Mark& mark);
 
   // Throws if that many more operations would be over the memory limit.
   void check_room(uint64_t operations) const { budget_.check({.operations = operations}); }
@@ -48,7 +48,8 @@ class ChangeBuilder {
   void set_scalar(OpRun& op, const Value& value);
   void add_content(OpRun op, const Content& content);
   void add_links(const OpRun& op, const Slot& slot);
-  void add_items(OpId list, OpId after, std::span<const Content> items);
+  void add_items(OpId list, OpId after, Contents items);
+  void fill_text(OpId text, const Content& content);
   void fill_objects();
 
   const Document& document_;

@@ -38,6 +38,12 @@ Identity identity_of(const Value& value) {
 
 }  // namespace
 
+const Content* find_member(const Content& map, ByteView key) {
+  if (map.kind() != Kind::kMap) return nullptr;
+  const auto member = std::ranges::lower_bound(map.children, key, {}, &Content::key);
+  return member != map.children.end() && member->key == key ? &*member : nullptr;
+}
+
 uint64_t combine_hashes(uint64_t first, uint64_t second) {
   constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
   const uint64_t mixed = (first * kGoldenRatio + second + 1) * kGoldenRatio;

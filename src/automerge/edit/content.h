@@ -6,14 +6,41 @@
 
 namespace automerge {
 
+struct Mark {
+  uint64_t start;
+  uint64_t end;
+  ByteView name;
+  Value value;  // a scalar; null takes the mark away
+  bool expands_before;
+  bool expands_after;
+};
+
+// What a text has beside its characters.
+struct Formatting {
+  static const Formatting* make(Arena& arena, std::span<const Mark> marks,
+                                std::span<const uint64_t> positions) {
+    return &(arena.allocate<Formatting>(1).front() = {arena.copy(marks), arena.copy(positions)});
+  }
+
+  std::span<const Mark> marks;                // a later one overrides
+  std::span<const uint64_t> child_positions;  // ascending; the text has a U+FFFC at each
+};
+
 struct Content {
-  Value value;                        // of a map or a list, only the kind
-  ByteView key;                       // in its parent, if that is a map
-  std::span<const Content> children;  // of a map, by key in byte order
-  uint64_t hash = 0;                  // of the value and the children
+  Value value;                             // of a map or a list, only the kind
+  ByteView key;                            // in its parent, if that is a map
+  std::span<const Content> children;       // of a map, by key in byte order; of a text, its blocks
+  uint64_t hash = 0;                       // of the value and the children
+  const Formatting* formatting = nullptr;  // only content that is copied from a document has any
 
   [[nodiscard]] Kind kind() const { return value.kind(); }
 };
+
+using Contents = std::span<const Content>;
+
+// These two give null if there is no such member, or no map.
+const Content* find_member(const Content& map, ByteView key);
+inline const Content* find_id(const Content& map) { return find_member(map, "id"); }
 
 uint64_t combine_hashes(uint64_t first, uint64_t second);
 

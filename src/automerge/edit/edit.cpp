@@ -74,7 +74,7 @@ class Parent {
 
   void insert(const Content& content) {
     if (!list_) throw_wrong_kind(target_, " would be inside ", kind_, "a list");
-    list_->insert(index(*list_), {&content, 1});
+    editor_.change().insert(object_, list_->element_before(index(*list_)), {&content, 1});
   }
 
  private:
@@ -118,9 +118,8 @@ Sequence open_text(Editor& editor, const Target& target, uint64_t end) {
   return text;
 }
 
-// Setting a counter starts a new one, whatever its value.
 bool holds_scalar(const VisibleOp& op, const Content& content) {
-  return op.action == Action::kSet && kind_of(op) == content.kind() && content.kind() != Kind::kCounter &&
+  return op.action == Action::kSet && kind_of(op) == content.kind() &&
          same_scalar(scalar_of(op), content.value);
 }
 

@@ -27,15 +27,6 @@ struct Target {
   std::function<std::string()> describe;  // for messages
 };
 
-struct Mark {
-  uint64_t start;
-  uint64_t end;
-  ByteView name;
-  Value value;  // a scalar; null takes the mark away
-  bool expands_before;
-  bool expands_after;
-};
-
 using Edited = std::optional<Bytes>;
 
 // The last step may name a new key, or the end of a list: by its length, or as the key "-".

@@ -9,12 +9,16 @@ namespace automerge {
 class Editor {
  public:
   Editor(const Document& document, const EditOptions& options)
-      : skim_(document, nullptr),
+      : document_(document),
+        skim_(document, nullptr),
         exact_(document, nullptr, StateReader::Ids::kAll),
         ops_(document.ops, document.actors.count),
         change_(document, options) {}
 
+  [[nodiscard]] const Document& document() const { return document_; }
   ChangeBuilder& change() { return change_; }
+  // For what the change points to.
+  Arena& arena() { return arena_; }
 
   // See follow().
   std::optional<VisibleOp> find(Path path);
@@ -27,6 +31,7 @@ class Editor {
  private:
   friend class Sequence;
 
+  const Document& document_;
   StateReader skim_;   // decodes no ids to find a place
   StateReader exact_;  // gives them at that place
   OpCursor ops_;

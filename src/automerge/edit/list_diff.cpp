@@ -10,11 +10,6 @@ Vector<uint32_t> hashes_of(Contents items) {
   return hashes;
 }
 
-const Content* id_of(const Content& item) {
-  const auto id = std::ranges::find(item.children, ByteView("id"), &Content::key);
-  return id == item.children.end() ? nullptr : &*id;
-}
-
 // An item that was edited is recognized by its id, if all have one, or else by the members it still has.
 enum class By { kId, kMembers };
 
@@ -72,6 +67,14 @@ bool cheaper_in_place(Contents before, Contents after, const Vector<Pairing>& pa
   return setting < shifting;
 }
 
+// A counter that is deleted takes its concurrent increments with it.
+size_t counters_kept(const Vector<Pairing>& pairs, Contents after, const IsCounter& is_counter) {
+  return static_cast<size_t>(std::ranges::count_if(pairs, [&](Pairing pair) {
+    poll_interrupts();
+    return after[pair.new_index].kind() == Kind::kInteger && is_counter(pair.old_index);
+  }));
+}
+
 // Editing one record into another would hand it the concurrent edits of the first, its deletion included.
 class Identities {
  public:
@@ -96,18 +99,21 @@ class Identities {
     if (!linked && (old_found_[pair.old_index] != 0 || new_found_[pair.new_index] != 0)) return true;
     if (old_item.kind() != Kind::kMap || new_item.kind() != Kind::kMap) return false;
 
-    // One changed member, even an id, is an edit.
-    const auto is_lost = [&](const Content& member) {
-      const auto kept = std::ranges::lower_bound(new_item.children, member.key, {}, &Content::key);
-      return kept == new_item.children.end() || hash_as_member(*kept) != hash_as_member(member);
+    const auto is_kept = [&](const Content& member) {
+      const Content* other = find_member(new_item, member.key);
+      return other != nullptr && other->hash == member.hash;
     };
-    if (std::ranges::count_if(old_item.children, is_lost) < 2) return false;
-    if (const Content* id = id_of(old_item); id != nullptr && id_of(new_item) != nullptr) return is_lost(*id);
-    return !linked && own_features_[pair.old_index] >= 2;
+    const auto kept = static_cast<size_t>(std::ranges::count_if(old_item.children, is_kept));
+    if (const Content* id = find_id(old_item); id != nullptr && find_id(new_item) != nullptr) {
+      // A record is renumbered only if it has more than an id, and all the rest stays.
+      return !is_kept(*id) &&
+             (kept == 0 || kept + 1 != std::max(old_item.children.size(), new_item.children.size()));
+    }
+    return old_item.children.size() - kept >= 2 && !linked && own_features_[pair.old_index] >= 2;
   }
 
  private:
-  // A text has no members, and is recognized whole. Scalars have no identity to keep.
+  // A text has no members, and is recognized whole. Scalars are not recognized.
   static Vector<Feature> features_of(Contents items, By by) {
     Vector<Feature> features = members_of(items, 0, items.size(), by);
     for (size_t index = 0; index < items.size(); ++index) {
@@ -126,18 +132,19 @@ class Identities {
 
 }  // namespace
 
-Vector<Pairing> pair_items(Contents before, Contents after) {
+Vector<Pairing> pair_items(Contents before, Contents after, const IsCounter& is_counter) {
   const By by =
-      std::ranges::all_of(before, id_of) && std::ranges::all_of(after, id_of) ? By::kId : By::kMembers;
+      std::ranges::all_of(before, find_id) && std::ranges::all_of(after, find_id) ? By::kId : By::kMembers;
   const Identities identities(before, after, by);
   const auto differ = [&](Pairing pair) { return identities.differ(pair); };
   Vector<Pairing> pairs = align(before, after, by);
   std::erase_if(pairs, differ);
-  if (!cheaper_in_place(before, after, pairs)) return pairs;
 
   Vector<Pairing> in_place;
-  for (size_t i = 0; i < before.size(); ++i) in_place.push_back({i, i});
-  return std::ranges::any_of(in_place, differ) ? pairs : in_place;
+  for (size_t i = 0; i < std::min(before.size(), after.size()); ++i) in_place.push_back({i, i});
+  const bool better = cheaper_in_place(before, after, pairs) ||
+                      counters_kept(in_place, after, is_counter) > counters_kept(pairs, after, is_counter);
+  return better && std::ranges::none_of(in_place, differ) ? in_place : pairs;
 }
 
 }  // namespace automerge

@@ -18,7 +18,9 @@ Sequence::Sequence(Editor& editor, OpId object, Kind kind, uint64_t last_positio
 
 void Sequence::add_pieces(const VisibleOp& op, Row count, RowRange rows, Kind kind) {
   const auto add = [&](uint64_t width, RowRange piece_rows, Row elements, ByteView text) {
-    length_ = pieces_.emplace_back(Piece{length_, width, piece_rows, elements, text}).end();
+    length_ =
+        pieces_.emplace_back(Piece{length_, width, piece_rows, elements, text, kind_of(op) == Kind::kCounter})
+            .end();
   };
   if (op.action == Action::kMark && kind == Kind::kText) return add(0, rows, 1, {});
   const uint64_t width = kind == Kind::kText ? width_in_text(op, count, count_characters) : count;
@@ -71,6 +73,11 @@ OpId Sequence::element_before(uint64_t position) {
   return places.back();
 }
 
+bool Sequence::is_counter(uint64_t position) const {
+  const auto piece = piece_at(position);
+  return piece != pieces_.end() && piece->counter;
+}
+
 Slot Sequence::slot_at(uint64_t position) {
   const auto piece = piece_at(position);
   expect(piece != pieces_.end(), "sequence is shorter than it reads");
@@ -79,10 +86,6 @@ Slot Sequence::slot_at(uint64_t position) {
       editor_.exact_.visible(piece->count == 1 ? piece->rows : RowRange{row, row + 1});
   expect(!ops.empty(), "element has no value");
   return {object_, std::nullopt, editor_.ops_.id.at(row), ops};
-}
-
-void Sequence::insert(uint64_t position, std::span<const Content> items) {
-  if (!items.empty()) editor_.change_.insert(object_, element_before(position), items);
 }
 
 void Sequence::remove(uint64_t begin, uint64_t end) {

@@ -14,10 +14,13 @@ class Sequence {
 
   [[nodiscard]] uint64_t length() const { return length_; }
 
-  // For a list. Its operations last until the next call.
+  // At any time.
+  [[nodiscard]] bool is_counter(uint64_t position) const;
+
+  // Its operations last until the next call.
   Slot slot_at(uint64_t position);
-  void insert(uint64_t position, std::span<const Content> items);
-  void remove(uint64_t begin, uint64_t end);
+  // What an insert at a position must follow.
+  OpId element_before(uint64_t position);
 
   // For a text. Call one of them, once.
   void splice(std::span<const Splice> splices);
@@ -31,6 +34,7 @@ class Sequence {
     RowRange rows;
     Row count;
     ByteView text;  // of an element wider than one
+    bool counter;
     [[nodiscard]] uint64_t end() const { return position + width * count; }
   };
   using Pieces = Deque<Piece>;
@@ -38,7 +42,7 @@ class Sequence {
   void add_pieces(const VisibleOp& op, Row count, RowRange rows, Kind kind);
   [[nodiscard]] Pieces::const_iterator piece_at(uint64_t position) const;
   [[nodiscard]] const Piece* wide_element_around(uint64_t position) const;
-  OpId element_before(uint64_t position);
+  void remove(uint64_t begin, uint64_t end);
 
   Editor& editor_;
   OpId object_;

@@ -1,6 +1,7 @@
 #include "automerge/edit/update.h"
 
 #include "automerge/edit/list_diff.h"
+#include "automerge/edit/moves.h"
 #include "automerge/edit/sequence.h"
 #include "automerge/encoding/characters.h"
 #include "automerge/read/walk.h"
@@ -10,7 +11,7 @@ namespace {
 
 class Updater {
  public:
-  Updater(Editor& editor, const Retype& retype) : editor_(editor), retype_(retype) {}
+  Updater(Editor& editor, const Retype& retype) : editor_(editor), retype_(retype), moves_(editor, retype) {}
 
   void run(const Content& before, const Content& after) {
     for (tasks_.push({{}, &before, &after}); !tasks_.empty();) {
@@ -21,6 +22,14 @@ class Updater {
         update_list(task.object, task.before->children, task.after->children);
       } else {
         update_text(task.object, task.before->value.bytes(), task.after->value.bytes());
+      }
+    }
+    for (const auto& [slot, contents, inserts] : additions_) {
+      const Contents restored = moves_.restore(slot.object, contents);
+      if (inserts) {
+        editor_.change().insert(slot.object, slot.element, restored);
+      } else {
+        editor_.change().put(slot, restored.front());
       }
     }
   }
@@ -37,6 +46,18 @@ class Updater {
     const Content* after;
     Slot slot;
   };
+
+  // New content waits until all that is removed is known, since it may have been moved from there.
+  struct Addition {
+    Slot slot;
+    Contents contents;
+    bool inserts;  // after the slot's element
+  };
+
+  void put(Slot slot, const Content& content) {
+    slot.ops = editor_.arena().copy(slot.ops);
+    additions_.push_back({slot, {&content, 1}, false});
+  }
 
   void update_map(OpId map, Contents before, Contents after) {
     Vector<ByteView> keys;
@@ -61,9 +82,10 @@ class Updater {
       changes[index].slot = slot;
     });
     for (const KeyChange& change : changes) {
-      if (change.after == nullptr) continue;
       if (change.before == nullptr || change.slot.ops.empty()) {
-        editor_.change().put(change.slot, *change.after);
+        if (change.after != nullptr) put(change.slot, *change.after);
+      } else if (change.after == nullptr) {
+        moves_.note_removed(map, *change.before, change.slot.ops.back());
       } else {
         update_slot(change.slot, *change.before, *change.after);
       }
@@ -74,11 +96,18 @@ class Updater {
     Sequence list(editor_, object, Kind::kList);
     Pairing next{0, 0};
     const auto replace_until = [&](Pairing end) {
-      list.insert(next.old_index, after.first(end.new_index).subspan(next.new_index));
-      list.remove(next.old_index, end.old_index);
+      if (const Contents added = after.first(end.new_index).subspan(next.new_index); !added.empty()) {
+        additions_.push_back({{object, std::nullopt, list.element_before(next.old_index)}, added, true});
+      }
+      for (size_t index = next.old_index; index < end.old_index; ++index) {
+        const Slot slot = list.slot_at(index);
+        moves_.note_removed(object, before[index], slot.ops.back());
+        editor_.change().remove(slot);
+      }
       next = {end.old_index + 1, end.new_index + 1};
     };
-    for (const Pairing& pair : pair_items(before, after)) {
+    for (const Pairing& pair :
+         pair_items(before, after, [&](size_t index) { return list.is_counter(index); })) {
       poll_interrupts();
       replace_until(pair);
       if (!same_content(before[pair.old_index], after[pair.new_index])) {
@@ -105,7 +134,10 @@ class Updater {
     }
     const std::optional<Value> alike =
         makes_object(current.action) ? std::nullopt : retype_(after.value, kind);
-    if (!alike) return editor_.change().put(slot, after);
+    if (!alike) {
+      moves_.note_removed(slot.object, before, current);
+      return put(slot, after);
+    }
     if (kind != Kind::kCounter) return editor_.change().put(slot, {*alike});
     editor_.change().increment(
         slot, static_cast<int64_t>(alike->unsigned_integer() - scalar_of(current).unsigned_integer()));
@@ -114,6 +146,8 @@ class Updater {
   Editor& editor_;
   const Retype& retype_;
   ObjectQueue<Task> tasks_;
+  Moves moves_;
+  Deque<Addition> additions_;
 };
 
 }  // namespace
