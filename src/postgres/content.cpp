@@ -1,4 +1,6 @@
 // Whole documents as jsonb or json, and rich text.
+#include "postgres/content.h"
+
 #include "postgres/datum.h"
 #include "postgres/expanded.h"
 #include "postgres/hashes.h"
@@ -48,10 +50,12 @@ class LastConversion {
 
 }  // namespace
 
+Datum shared_jsonb(Datum document) { return LastConversion::get_or_make(document); }
+
 SQL_FUNCTION(automerge_to_jsonb) {
   // Only an expression's result is sure to be neither changed nor freed.
   const bool in_expression = fcinfo->flinfo != nullptr && fcinfo->flinfo->fn_expr != nullptr;
-  return in_expression ? LastConversion::get_or_make(PG_GETARG_DATUM(0)) : *jsonb_at(PG_GETARG_DATUM(0), {});
+  return in_expression ? shared_jsonb(PG_GETARG_DATUM(0)) : *jsonb_at(PG_GETARG_DATUM(0), {});
 }
 
 SQL_FUNCTION(automerge_to_jsonb_at) {

@@ -2,11 +2,11 @@
 #include "automerge/edit/edit.h"
 
 #include "automerge/format/document.h"
+#include "postgres/content.h"
 #include "postgres/datum.h"
 #include "postgres/expanded.h"
 #include "postgres/hashes.h"
 #include "postgres/jsonb_reader.h"
-#include "postgres/jsonb_writer.h"
 #include "postgres/path.h"
 #include "postgres/settings.h"
 #include "postgres/text.h"
@@ -151,12 +151,10 @@ SQL_FUNCTION(automerge_from_jsonb) {
 }
 
 SQL_FUNCTION(automerge_update) {
-  return edit_document(fcinfo, [](Argument& document, EditCall& call) {
+  return edit_document(fcinfo, [=](Argument& document, EditCall& call) {
     const Content after = call.content("content");
     // By way of jsonb, so that whatever the mapping cannot tell apart counts as unchanged.
-    const Datum shown =
-        to_jsonb(automerge::read_value(call.arena(), document.all(), {}).value_or(automerge::Value()));
-    return update(document, from_jsonb(call.arena(), shown), after, call);
+    return update(document, from_jsonb(call.arena(), shared_jsonb(PG_GETARG_DATUM(0))), after, call);
   });
 }
 
