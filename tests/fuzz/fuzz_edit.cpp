@@ -107,8 +107,11 @@ class Exercise {
     const auto same_kind = [](const Value& shown, Kind kind) {
       return shown.kind() == kind ? std::optional(shown) : std::nullopt;
     };
-    const ByteView updated = keep(edit_update(document_, content_in(stored_), past, same_kind, options_));
-    check(same_content(content_in(updated), past), "an update gives its content");
+    const Member moved{"moved", read_value(arena_, stored_, {}, heads).value_or(Value())};
+    for (const Content& wanted : {past, content_of(Value::of_members({&moved, 1}))}) {
+      const ByteView updated = keep(edit_update(document_, content_in(stored_), wanted, same_kind, options_));
+      check(same_content(content_in(updated), wanted), "an update gives its content");
+    }
     check(same_content(content_in(keep(fork_at(stored_, heads))), past),
           "a fork has the content of its heads");
   }
