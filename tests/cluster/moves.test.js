@@ -113,6 +113,17 @@ test('a number or a word does not take the type of an unrelated one', async () =
   assert.deepEqual(root.done, [{ rank: ['int', 7], state: ['text', [{ type: 'text', value: 'open' }]] }]);
 });
 
+test('a serial number alone does not make a record of another list the same', async () => {
+  const [card] = typedRoot(
+    await update(board(), { done: [{ id: 1, body: 'card of another kind', likes: 9 }] }),
+  ).done;
+  assert.deepEqual(card, {
+    id: ['int', 1],
+    body: ['text', [{ type: 'text', value: 'card of another kind' }]],
+    likes: ['int', 9],
+  });
+});
+
 for (const seed of seeds(25)) {
   test(`history ${seed}, moved down a level`, async () => {
     const bytes = Buffer.concat(randomHistory(new Random(seed)).changes);

@@ -12,17 +12,30 @@ bool is_container(const Content& content) {
 }
 
 // A number or a word could turn up anywhere, so it is recognized only under the same key or in the same
-// parent. Anything else is recognized by its content, and a map also by its id.
+// parent. A map that has changed is recognized by its id, and a serial number needs such support too.
 bool is_distinctive(const Content& stored) {
+  constexpr size_t kMayReadAsWord = 12;
   return is_container(stored) || stored.kind() == Kind::kText || stored.kind() == Kind::kTimestamp ||
-         (stored.kind() == Kind::kBytes && !stored.value.bytes().empty());
+         (stored.kind() == Kind::kBytes && stored.value.bytes().size() > kMayReadAsWord);
+}
+
+// Visits the clues that the id of a map gives, best first.
+template <class Visit>
+void for_each_id_clue(const Content& map, Visit visit) {
+  const Content* id = find_id(map);
+  if (id == nullptr) return;
+  for (const Content& member : map.children) {
+    poll_interrupts();
+    if (&member != id) visit(combine_hashes(hash_as_member(*id), hash_as_member(member)));
+  }
+  if (id->kind() == Kind::kText) visit(combine_hashes(hash_as_member(*id), 0));
 }
 
 uint64_t by_content(const Content& content) { return content.hash; }
 uint64_t by_key(const Content& content) { return hash_as_member(content); }
-uint64_t by_id(const Content& id) { return combine_hashes(hash_as_member(id), 0); }
 uint64_t by_parent(const Content& content, OpId parent) {
-  return combine_hashes(content.hash, parent.by_actor());
+  const Content* id = find_id(content);
+  return combine_hashes(id != nullptr ? hash_as_member(*id) : content.hash, parent.by_actor());
 }
 
 // Where the places of a text go under splices.
@@ -78,7 +91,7 @@ void carry_formatting(Arena& arena, const Content& stored, const Shift& shift, C
 void Moves::note_removed(OpId parent, const Content& shown, const VisibleOp& op) {
   Content& stored = editor_.arena().allocate<Content>(1).front() = {};
   reader_.fill(stored, op);
-  if (!makes_object(op.action) && stored.kind() != shown.kind()) {
+  if (stored.kind() != shown.kind() || find_id(shown) != nullptr) {
     clues_.push_back({by_parent(shown, parent), originals_.size()});
   }
   originals_.push_back({&shown, &stored});
@@ -116,7 +129,7 @@ void Moves::index_originals() {
 void Moves::add_clues(size_t index) {
   const auto [shown, stored] = originals_[index];
   if (is_distinctive(*stored)) clues_.push_back({by_content(*shown), index});
-  if (const Content* id = find_id(*shown)) clues_.push_back({by_id(*id), index});
+  for_each_id_clue(*shown, [&](uint64_t clue) { clues_.push_back({clue, index}); });
   if (!shown->key.empty()) clues_.push_back({by_key(*shown), index});
 }
 
@@ -131,11 +144,14 @@ Moves::Original Moves::take(uint64_t clue) {
 }
 
 Moves::Original Moves::find_original(const Content& added) {
-  for (const uint64_t clue : {by_key(added), by_content(added)}) {
-    if (const Original original = take(clue); original.shown != nullptr) return original;
-  }
-  const Content* id = find_id(added);
-  return id != nullptr ? take(by_id(*id)) : Original();
+  Original found;
+  const auto try_clue = [&](uint64_t clue) {
+    if (found.shown == nullptr) found = take(clue);
+  };
+  try_clue(by_key(added));
+  try_clue(by_content(added));
+  for_each_id_clue(added, try_clue);
+  return found;
 }
 
 Contents Moves::restore(OpId parent, Contents added) {
