@@ -360,7 +360,7 @@ BEGIN
   ELSIF old.removed_at IS NOT NULL AND revive IS NOT TRUE THEN
     RAISE object_not_in_prerequisite_state USING
       MESSAGE = format('document "%s" was removed', id),
-      HINT = 'To use the id again, save the whole document with revive => true.';
+      HINT = 'To undo that, save the whole document with revive => true.';
   END IF;
   SELECT doc, pg_column_size(doc) INTO base, base_size FROM folded WHERE folded.id = save.id;
   is_new := NOT FOUND;

@@ -187,6 +187,12 @@ test('keys stay text', async () => {
 
 test('a pool that would corrupt bytes or starve is refused', async () => {
   assert.throws(() => new PostgresStorageAdapter(new pg.Pool({ binary: true })), /corrupts bytea/);
-  const storage = new PostgresStorageAdapter(new pg.Pool({ max: 1 }));
-  await assert.rejects(storage.follow(new Repo()), /two or more connections/);
+  const pool = new pg.Pool({ database: db.database, max: 2 });
+  const [first, second] = [0, 1].map(() => new PostgresStorageAdapter(pool));
+  await first.follow(new Repo());
+  await assert.rejects(second.follow(new Repo()), /a connection for each repo/);
+  await first.close();
+  await second.follow(new Repo());
+  await second.close();
+  await pool.end();
 });

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { test } from 'node:test';
-import { ImmutableString } from '@automerge/automerge';
+import { ImmutableString, save as saveDoc } from '@automerge/automerge';
 import { Repo } from '@automerge/automerge-repo';
 import { Writer } from '../support/changes.js';
 import { eventually } from '../support/eventually.js';
@@ -75,6 +75,52 @@ test('a repo catches up after its connection was lost', async () => {
   const [edited, removed] = [await newDocument(repo), await newDocument(repo)];
   runUnheard(editSql(edited.documentId, 'missed') + removeSql(removed.documentId));
   await eventually(() => assert.ok(edited.doc().missed && removed.isDeleted()));
+  assert.deepEqual(errors, []);
+});
+
+test('a document that is deleted and revived at once is kept, with its handle', async () => {
+  const { storage, repo, errors } = await newFollower(db);
+  for (let round = 0; round < 20; round++) {
+    const old = await newDocument(repo);
+    const [id, bytes] = [old.documentId, saveDoc(old.doc())];
+    repo.delete(id);
+    const handle = repo.import(bytes, { docId: id });
+    await storage.persist(handle, { revive: true });
+    await db.query(editSql(id, 'later'));
+    await eventually(() => assert.ok(handle.doc().later));
+    await assertStores(db, id, headsOf(handle));
+  }
+  assert.deepEqual(errors, []);
+});
+
+test('an older version that is imported catches up', async () => {
+  const [id, bytes] = [newDocumentId(), startingDocument(random, 10)];
+  await save(db, id, bytes);
+  await db.query(editSql(id, 'newer'));
+  const { repo, storage } = await newFollower(db);
+  const handle = repo.import(bytes, { docId: id });
+  await storage.persist(handle);
+  await eventually(() => assert.ok(handle.doc().newer));
+});
+
+test('catching up waits for a missing privilege, and not for a document that failed to load', async () => {
+  const user = `follower_${process.pid}`;
+  const grant = `GRANT ALL ON ALL TABLES IN SCHEMA automerge_store TO ${user};`;
+  await db.query(`CREATE ROLE ${user} LOGIN; GRANT USAGE ON SCHEMA automerge_store TO ${user}; ${grant}`);
+  const { repo, errors, retries } = await newFollower({ ...db, user });
+  const revoke = `REVOKE SELECT ON automerge_store.folded FROM ${user};`;
+  await db.query(revoke);
+  await assert.rejects(repo.find(newDocumentId()), { code: '42501' });
+  await db.query(grant);
+  const [id, bytes] = [newDocumentId(), startingDocument(random, 10)];
+  await save(db, id, bytes);
+  const handle = await repo.find(id);
+
+  runUnheard(revoke + editSql(id, 'missed'));
+  // The stuck handle would give up by itself after a minute.
+  await eventually(() => assert.ok(retries.some(({ code }) => code === '42501')), 45_000);
+  await db.query(grant);
+  await eventually(() => assert.ok(handle.doc().missed));
   assert.deepEqual(errors, []);
 });
 

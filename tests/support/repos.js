@@ -50,6 +50,8 @@ export async function newSyncServer(db) {
   after(() => {
     network.disconnect();
     sockets.close();
+    // The repo waits a minute for a document that a peer was about to send, and then rejects unhandled.
+    for (const handle of Object.values(server.repo.handles)) handle.doneLoading();
   });
   const server = await newFollower(db, {}, { network: [network], sharePolicy: async () => false });
   // The repo ignores connections until it has its storage id.

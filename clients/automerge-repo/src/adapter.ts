@@ -10,11 +10,11 @@ import type {
 } from '@automerge/automerge-repo/slim';
 import type { Pool } from 'pg';
 import { Database } from './database.js';
-import { isRefusal, mayBeOrphans, REMOVED, sqlState, StorageError } from './errors.js';
+import { awaitsOperator, mayBeOrphans, REMOVED, StorageError } from './errors.js';
 import { Follower } from './follower.js';
 import { importFolder, type ImportReport } from './import.js';
 import { chunkOwner, currentKey, documentUnder, isStorageId, isSyncState } from './keys.js';
-import { Store } from './store.js';
+import { Store, type Saved } from './store.js';
 
 export interface PostgresStorageOptions {
   /**
@@ -29,9 +29,6 @@ export interface PostgresStorageOptions {
   /** While following, fold the logs of documents that have been idle this long. 0 is never; the default is 30 s. */
   foldAfterMs?: number;
 }
-
-// A missing privilege or a wrong password, say. The repo never repeats a save, so the edit must wait here.
-const awaitsOperator = (error: unknown): boolean => sqlState(error) !== undefined && !isRefusal(error);
 
 const isEmptyDocument = (data: Uint8Array): boolean => Buffer.compare(data, save(init())) === 0;
 
@@ -58,8 +55,6 @@ export class PostgresStorageAdapter implements StorageAdapterInterface {
    */
   async follow(repo: Repo): Promise<void> {
     if (this.#follower) throw new Error('this adapter already follows a repo');
-    if (this.#db.pool.options.max < 2)
-      throw new TypeError('following needs a pool of two or more connections');
     this.#follower = new Follower(repo, this.#db, this.#store, this.#onError);
     try {
       await this.#follower.start();
@@ -75,9 +70,11 @@ export class PostgresStorageAdapter implements StorageAdapterInterface {
    * With `revive`, the id may be that of a deleted document.
    */
   async persist<T>(handle: DocHandle<T>, { revive = false } = {}): Promise<void> {
-    await this.#store.saveWhole(handle.documentId, handle.doc(), revive).catch((error) => {
-      throw new StorageError('save', [handle.documentId], error);
+    const id = handle.documentId;
+    const { heads } = await this.#store.saveWhole(id, handle.doc(), revive).catch((error) => {
+      throw new StorageError('save', [id], error);
     });
+    this.#follower?.heard(id, heads);
   }
 
   /** Merges the folder of a NodeFSStorageAdapter into the database. Repeating it is harmless. */
@@ -113,7 +110,9 @@ export class PostgresStorageAdapter implements StorageAdapterInterface {
     const id = chunkOwner(key);
     if (id) {
       try {
-        await this.#db.retry(() => this.#saveChunk(id, data), awaitsOperator);
+        // The repo never repeats a save, so the edit must wait here.
+        const { heads } = await this.#db.retry(() => this.#saveChunk(id, data), awaitsOperator);
+        this.#follower?.heard(id, heads);
       } catch (cause) {
         const error = new StorageError('save', key, cause, data);
         // A repo empties a handle to delete it, and then saves that.
@@ -161,17 +160,19 @@ export class PostgresStorageAdapter implements StorageAdapterInterface {
 
   // The repo sends what is new since its last save. If the database lacks that one, as after a failover or a
   // refusal, only the whole document will do.
-  async #saveChunk(id: DocumentId, data: Uint8Array): Promise<void> {
-    let missing: string[];
+  async #saveChunk(id: DocumentId, data: Uint8Array): Promise<Saved> {
+    let saved: Saved;
     try {
-      missing = await this.#store.save(id, data);
+      saved = await this.#store.save(id, data);
     } catch (error) {
       const doc = this.#follower?.docOf(id);
       if (!doc || !mayBeOrphans(error)) throw error;
       return this.#store.saveWhole(id, doc);
     }
     const doc = this.#follower?.docOf(id);
-    if (doc && missing.some((hash) => hasHeads(doc, [hash]))) await this.#store.saveWhole(id, doc);
+    return doc && saved.missing.some((hash) => hasHeads(doc, [hash]))
+      ? this.#store.saveWhole(id, doc)
+      : saved;
   }
 
   async #foldIdleDocuments(): Promise<void> {

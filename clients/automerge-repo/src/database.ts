@@ -16,6 +16,7 @@ export class Database {
   readonly #onRetry: (error: unknown) => void;
   readonly #closing = new AbortController();
   readonly #running = new Set<Promise<unknown>>();
+  readonly #lastInTurn = new Map<string, Promise<unknown>>();
 
   constructor(pool: Pool, onRetry: (error: unknown) => void) {
     if ('binary' in pool.options && pool.options.binary) {
@@ -36,10 +37,21 @@ export class Database {
     return (await this.retry(() => this.pool.query<Row>(sql, values))).rows;
   }
 
+  /**
+   * The same, after the earlier statements on this document. Across connections a removal could otherwise
+   * overtake the save that undoes it.
+   */
+  queryInTurn<Row extends QueryResultRow>(sql: string, id: string, ...values: unknown[]): Promise<Row[]> {
+    const run = (): Promise<Row[]> => this.query<Row>(sql, id, ...values);
+    const turn = this.#track(this.#lastInTurn.get(id)?.then(run, run) ?? run()).finally(() => {
+      if (this.#lastInTurn.get(id) === turn) this.#lastInTurn.delete(id);
+    });
+    this.#lastInTurn.set(id, turn);
+    return turn;
+  }
+
   retry<T>(attempt: () => Promise<T>, mayPass = isTransient): Promise<T> {
-    const running = this.#repeat(attempt, mayPass).finally(() => this.#running.delete(running));
-    this.#running.add(running);
-    return running;
+    return this.#track(this.#repeat(attempt, mayPass));
   }
 
   /** Waits, but no longer than until close(). */
@@ -52,6 +64,12 @@ export class Database {
   async close(): Promise<void> {
     this.#closing.abort();
     while (this.#running.size > 0) await Promise.allSettled(this.#running);
+  }
+
+  #track<T>(work: Promise<T>): Promise<T> {
+    const running = work.finally(() => this.#running.delete(running));
+    this.#running.add(running);
+    return running;
   }
 
   async #repeat<T>(attempt: () => Promise<T>, mayPass: typeof isTransient): Promise<T> {

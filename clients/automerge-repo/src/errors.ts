@@ -24,6 +24,9 @@ const REFUSAL = /^(22|23|54|53400|55000|P0001)/;
 /** Whether the fault lies with what was sent. Any other error would fail every save alike. */
 export const isRefusal = (error: unknown): boolean => REFUSAL.test(sqlState(error) ?? '');
 
+/** A missing privilege or a wrong password, say: the same statement will succeed once someone has seen to it. */
+export const awaitsOperator = (error: unknown): boolean => sqlState(error) !== undefined && !isRefusal(error);
+
 /** Whether the orphans that a save carries may be at fault: they are invalid, conflict, or are too many. */
 export const mayBeOrphans = (error: unknown): boolean => /^(22P02|22000|54000)$/.test(sqlState(error) ?? '');
 

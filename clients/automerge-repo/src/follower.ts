@@ -5,14 +5,18 @@ import {
   type DocumentId,
   type Repo,
 } from '@automerge/automerge-repo/slim';
+import type { Pool } from 'pg';
 import type { Database } from './database.js';
-import { StorageError } from './errors.js';
+import { awaitsOperator, StorageError } from './errors.js';
 import { Listener } from './listener.js';
 import type { Store } from './store.js';
 
 type Handle = DocHandle<unknown>;
 
 const LOADING_POLL_MS = 20;
+const LONGEST_TURN_MS = 1000;
+
+const FOLLOWERS = new WeakMap<Pool, Set<Follower>>();
 
 const isHeads = (value: unknown): value is Automerge.Heads =>
   Array.isArray(value) && value.every((hash) => typeof hash === 'string' && /^[0-9a-f]{64}$/.test(hash));
@@ -45,11 +49,21 @@ export class Follower {
     });
   }
 
-  start(): Promise<void> {
-    return this.#listener.start();
+  async start(): Promise<void> {
+    const { pool } = this.#db;
+    const others = FOLLOWERS.get(pool) ?? new Set();
+    if (others.size + 1 >= pool.options.max) {
+      throw new TypeError('a pool needs a connection for each repo that is followed, and one more');
+    }
+    FOLLOWERS.set(pool, others.add(this));
+    await this.#listener.start().catch((error) => {
+      this.stop();
+      throw error;
+    });
   }
 
   stop(): void {
+    FOLLOWERS.get(this.#db.pool)?.delete(this);
     this.#listener.stop();
   }
 
@@ -62,6 +76,14 @@ export class Follower {
   loaded(id: DocumentId, heads: Automerge.Heads): void {
     const handle = this.#repo.handles[id];
     if (handle) this.#sharedHeads.set(handle, heads);
+  }
+
+  /** Catches up with a document, unless its handle has these heads of the store's. */
+  heard(id: DocumentId, heads: Automerge.Heads): void {
+    const handle = this.#repo.handles[id];
+    if (!handle) return;
+    if (heads.length > 0 && has(handle, heads)) this.#sharedHeads.set(handle, heads);
+    else void this.catchUp(id);
   }
 
   /** Whether the repo is deleting this document only because the store has. */
@@ -83,14 +105,18 @@ export class Follower {
 
     for (let round = next; round.pull && !this.#db.closed; round = this.#rounds.get(id) ?? round) {
       this.#rounds.set(id, { pull: false, push: false });
-      await this.#exchange(id, round.push).catch((error) => this.#report('catch up with', [id], error));
+      await this.#db
+        .retry(() => this.#exchange(id, round.push), awaitsOperator)
+        .catch((error) => this.#report('catch up with', [id], error));
     }
     this.#rounds.delete(id);
   }
 
-  // One at a time, which leaves the pool to the saves that have been waiting.
+  // One at a time, which leaves the pool to the saves that have been waiting. One that is stuck is left behind.
   async #reconcileAll(): Promise<void> {
-    for (const { documentId } of Object.values(this.#repo.handles)) await this.catchUp(documentId, true);
+    for (const { documentId } of Object.values(this.#repo.handles)) {
+      await Promise.race([this.catchUp(documentId, true), this.#db.pause(LONGEST_TURN_MS)]);
+    }
   }
 
   // Any role can send a notification, so it is only a reason to look.
@@ -101,10 +127,7 @@ export class Follower {
     } catch {
       return;
     }
-    const handle = isValidDocumentId(id) ? this.#repo.handles[id] : undefined;
-    if (!handle) return;
-    if (isHeads(heads) && heads.length > 0 && has(handle, heads)) this.#sharedHeads.set(handle, heads);
-    else void this.catchUp(handle.documentId);
+    if (isValidDocumentId(id)) this.heard(id, isHeads(heads) ? heads : []);
   }
 
   async #exchange(id: DocumentId, push: boolean): Promise<void> {

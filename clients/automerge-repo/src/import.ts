@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import type { DocumentId, StorageKey } from '@automerge/automerge-repo/slim';
 import { isRefusal, StorageError } from './errors.js';
 import { chunkOwner } from './keys.js';
-import type { Store } from './store.js';
+import type { Saved, Store } from './store.js';
 
 export interface ImportReport {
   /** How many documents had at least one chunk stored. */
@@ -43,11 +43,11 @@ async function importDocument(
   chunks.sort((a, b) => Number(b.key[1] === 'snapshot') - Number(a.key[1] === 'snapshot'));
 
   const refused = new Set<(typeof chunks)[number]>();
-  const saveAll = (): Promise<string[]> =>
+  const saveAll = (): Promise<Saved> =>
     store.save(id, Buffer.concat(chunks.filter((chunk) => !refused.has(chunk)).map(({ data }) => data)));
-  let missing: string[];
+  let saved: Saved;
   try {
-    missing = await saveAll();
+    saved = await saveAll();
   } catch (error) {
     if (!isRefusal(error)) throw error;
     for (const chunk of chunks) {
@@ -58,10 +58,10 @@ async function importDocument(
       });
     }
     if (refused.size === chunks.length) return;
-    missing = await saveAll();
+    saved = await saveAll();
   }
   report.documents++;
-  if (missing.length > 0) report.incomplete.push(id);
+  if (saved.missing.length > 0) report.incomplete.push(id);
 }
 
 export async function importFolder(store: Store, folder: string): Promise<ImportReport> {

@@ -9,6 +9,12 @@ export interface Stored {
   data: Uint8Array;
 }
 
+export interface Saved {
+  heads: Automerge.Heads;
+  /** The hashes that some of the changes still wait for. */
+  missing: string[];
+}
+
 export interface Update {
   heads: Automerge.Heads;
   removed: boolean;
@@ -25,31 +31,30 @@ export class Store {
     this.#db = db;
   }
 
-  /** Gives the hashes that some of the changes still wait for. */
-  async save(id: string, changes: Uint8Array, revive = false): Promise<string[]> {
-    const sql = 'SELECT unnest(missing) AS hash FROM automerge_store.save($1, $2::bytea, $3)';
-    return (await this.#db.query<{ hash: string }>(sql, id, changes, revive)).map(({ hash }) => hash);
+  async save(id: string, changes: Uint8Array, revive = false): Promise<Saved> {
+    const sql = 'SELECT heads, missing FROM automerge_store.save($1, $2::bytea, $3)';
+    return (await this.#db.queryInTurn<Saved>(sql, id, changes, revive))[0] as Saved;
   }
 
-  async saveWhole(id: string, doc: Automerge.Doc<unknown>, revive = false): Promise<void> {
+  async saveWhole(id: string, doc: Automerge.Doc<unknown>, revive = false): Promise<Saved> {
     try {
-      await this.save(id, Automerge.save(doc), revive);
+      return await this.save(id, Automerge.save(doc), revive);
     } catch (error) {
       if (!mayBeOrphans(error)) throw error;
       // A save carries the orphans that peers have sent. This slower form leaves them out.
-      await this.save(id, Automerge.saveSince(doc, []), revive);
+      return this.save(id, Automerge.saveSince(doc, []), revive);
     }
   }
 
   async load(id: string): Promise<Stored | undefined> {
     const sql = 'SELECT heads, automerge_store.load(id) AS data FROM automerge_store.documents WHERE id = $1';
-    const [row] = await this.#db.query<Stored>(sql, id);
+    const [row] = await this.#db.queryInTurn<Stored>(sql, id);
     return row && { heads: row.heads, data: plain(row.data) };
   }
 
   /** What a replica at these heads lacks, or nothing if the store has never heard of the id. */
   async updateSince(id: string, heads: Automerge.Heads): Promise<Update | undefined> {
-    const [row] = await this.#db.query<Update>(
+    const [row] = await this.#db.queryInTurn<Update>(
       `SELECT heads, removed_at IS NOT NULL AS removed,
          CASE WHEN cardinality($2::text[]) = 0 THEN automerge_store.load(id)
            ELSE automerge_store.changes_since(id, $2) END AS data
@@ -61,7 +66,7 @@ export class Store {
   }
 
   async remove(id: string): Promise<void> {
-    await this.#db.query('SELECT automerge_store.remove($1)', id);
+    await this.#db.queryInTurn('SELECT automerge_store.remove($1)', id);
   }
 
   async foldIdle(milliseconds: number): Promise<number> {
