@@ -103,14 +103,17 @@ test('an older version that is imported catches up', async () => {
   await eventually(() => assert.ok(handle.doc().newer));
 });
 
-test('catching up waits for a missing privilege, and not for a document that failed to load', async () => {
+test('catching up waits for a missing privilege, and not for a document that failed to load', async (t) => {
   const user = `follower_${process.pid}`;
   const grant = `GRANT ALL ON ALL TABLES IN SCHEMA automerge_store TO ${user};`;
   await db.query(`CREATE ROLE ${user} LOGIN; GRANT USAGE ON SCHEMA automerge_store TO ${user}; ${grant}`);
   const { repo, errors, retries } = await newFollower({ ...db, user });
   const revoke = `REVOKE SELECT ON automerge_store.folded FROM ${user};`;
   await db.query(revoke);
-  await assert.rejects(repo.find(newDocumentId()), { code: '42501' });
+  const stuck = newDocumentId();
+  await assert.rejects(repo.find(stuck), { code: '42501' });
+  // Its timer would keep the process alive.
+  t.after(() => repo.handles[stuck].doneLoading());
   await db.query(grant);
   const [id, bytes] = [newDocumentId(), startingDocument(random, 10)];
   await save(db, id, bytes);
