@@ -3,11 +3,6 @@
 #include "postgres/guard.h"
 #include "postgres/text.h"
 
-extern "C" {
-#include "catalog/pg_type_d.h"
-#include "utils/array.h"
-}
-
 namespace pg_automerge {
 
 size_t count_hex_digits(ByteView text) {
@@ -49,11 +44,7 @@ Datum hex_text(ByteView bytes) {
 }
 
 Datum hash_array(automerge::Hashes hashes) {
-  Datum* elements = palloc_array(Datum, hashes.size());
-  std::transform(hashes.begin(), hashes.end(), elements,
-                 [](const automerge::Hash& hash) { return hex_text(hash.view()); });
-  return PointerGetDatum(
-      construct_array(elements, static_cast<int>(hashes.size()), TEXTOID, -1, false, TYPALIGN_INT));
+  return text_array(hashes, [](const automerge::Hash& hash) { return hex_text(hash.view()); });
 }
 
 }  // namespace pg_automerge

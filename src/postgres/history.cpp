@@ -33,15 +33,11 @@ class ChangeRow {
   void operator()(Row& row) const {
     row << hex_text(change_.hash.view()) << hex_text(change_.actor) << UInt64GetDatum(change_.seq)
         << UInt64GetDatum(change_.start_op) << UInt64GetDatum(change_.op_count) << change_time(change_.time)
-        << (message_ ? std::optional(varlena_of(*message_)) : std::nullopt) << hash_array(deps_);
-    if (with_ == With::kBytes) row << varlena_of(change_.chunk);
+        << (message_ ? std::optional(text_datum(*message_)) : std::nullopt) << hash_array(deps_);
+    if (with_ == With::kBytes) row << text_datum(change_.chunk);
   }
 
  private:
-  static Datum varlena_of(ByteView bytes) {
-    return PointerGetDatum(cstring_to_text_with_len(bytes.data(), static_cast<int>(bytes.size())));
-  }
-
   const Change& change_;
   With with_;
   Vector<automerge::Hash> deps_;

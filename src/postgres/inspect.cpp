@@ -16,26 +16,7 @@
 #include "postgres/text.h"
 #include "postgres/timestamp.h"
 
-extern "C" {
-#include "utils/array.h"
-}
-
 namespace pg_automerge {
-namespace {
-
-// These two can raise.
-Datum text_datum(ByteView server_text) {
-  return PointerGetDatum(cstring_to_text_with_len(server_text.data(), static_cast<int>(server_text.size())));
-}
-
-Datum text_array(std::span<const ByteView> server_texts) {
-  Datum* elements = palloc_array(Datum, server_texts.size());
-  std::ranges::transform(server_texts, elements, text_datum);
-  return PointerGetDatum(
-      construct_array(elements, static_cast<int>(server_texts.size()), TEXTOID, -1, false, TYPALIGN_INT));
-}
-
-}  // namespace
 
 SQL_FUNCTION(automerge_diff) {
   const Vector<automerge::Hash> before = parse_hashes(PG_GETARG_DATUM(1), "before");
@@ -57,7 +38,7 @@ SQL_FUNCTION(automerge_conflicts) {
     const std::string op_id = std::to_string(conflict.counter) + "@" + automerge::to_hex(conflict.actor);
     const Datum value = to_jsonb(conflict.value);
     rows.add([&](Row& row) {
-      row << text_array(path) << text_datum(op_id) << value << BoolGetDatum(conflict.winner);
+      row << text_array(path, text_datum) << text_datum(op_id) << value << BoolGetDatum(conflict.winner);
     });
     pfree(DatumGetPointer(value));
   });

@@ -210,10 +210,9 @@ std::optional<Value> retype(Arena& arena, const Value& shown, Kind kind) {
     if (kind == Kind::kString) return Value::of_bytes(kind, shown.bytes());
     if (kind == Kind::kBytes) return if_shown_as(shown.bytes(), parse_base64(arena, shown.bytes()));
     if (kind == Kind::kTimestamp) return if_shown_as(shown.bytes(), parse_timestamp(shown.bytes()));
-  } else if (shown.kind() == Kind::kUnsigned) {
-    if (kind == Kind::kFloat) return float_for(shown, reads_back_as);
+  } else if (kind == Kind::kFloat) {
+    if (is_whole(shown)) return float_for(shown, reads_back_as);
   } else if (const std::optional<int64_t> integer = integer_in(shown)) {
-    if (kind == Kind::kFloat) return float_for(shown, reads_back_as);
     if (kind == Kind::kInteger || kind == Kind::kCounter || (kind == Kind::kUnsigned && *integer >= 0)) {
       return Value::of_integer(kind, *integer);
     }

@@ -4,9 +4,7 @@
 #include "postgres/guard.h"
 
 extern "C" {
-#include "catalog/pg_type_d.h"
 #include "mb/pg_wchar.h"
-#include "utils/array.h"
 }
 
 namespace pg_automerge {
@@ -34,6 +32,10 @@ std::string abbreviate(ByteView server_text, int characters) {
   const size_t kept = call_server(
       [&] { return pg_mbcharcliplen(server_text.data(), static_cast<int>(server_text.size()), characters); });
   return std::string(server_text.substr(0, kept)) + (kept < server_text.size() ? "..." : "");
+}
+
+Datum text_datum(ByteView server_text) {
+  return PointerGetDatum(cstring_to_text_with_len(server_text.data(), static_cast<int>(server_text.size())));
 }
 
 Vector<std::optional<ByteView>> text_elements(Datum array) {

@@ -6,7 +6,6 @@
 #include "automerge/encoding/survey.h"
 #include "automerge/format/change.h"
 #include "automerge/history/known_hashes.h"
-#include "automerge/read/marks.h"
 #include "automerge/support/sort.h"
 
 namespace automerge {
@@ -131,7 +130,7 @@ void ChangeBuilder::fill_text(OpId text, const Content& content) {
   insert_text(text, element_before(length), characters);
 
   // Each end of a mark goes where text would: see Sequence::element_before.
-  OpenMarks::Map<uint64_t, OpId> places;
+  Map<uint64_t, OpId> places;
   const auto place = [&](uint64_t position) -> OpId& {
     return places.try_emplace(position, element_before(position)).first->second;
   };

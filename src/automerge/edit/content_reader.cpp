@@ -1,7 +1,6 @@
 #include "automerge/edit/content_reader.h"
 
 #include "automerge/encoding/characters.h"
-#include "automerge/read/marks.h"
 #include "automerge/read/tree.h"
 
 namespace automerge {
@@ -61,7 +60,7 @@ void ContentReader::read_text(RowRange rows, Content& text) {
   Bytes characters;
   uint64_t length = 0;
   Vector<uint64_t> child_positions;
-  OpenMarks::Map<OpId, Mark> marks;
+  Map<OpId, Mark> marks;
   state_.for_each_slot(rows, [&](std::span<const VisibleOp> ops, Row count, RowRange slot) {
     const VisibleOp& op = ops.back();
     if (op.is_string()) {

@@ -1,7 +1,6 @@
 #include "automerge/edit/sequence.h"
 
 #include "automerge/encoding/characters.h"
-#include "automerge/read/marks.h"
 #include "automerge/read/tree.h"
 #include "automerge/read/walk.h"
 
@@ -56,7 +55,7 @@ OpId Sequence::element_before(uint64_t position) {
   while (mark != pieces_.begin() && mark[-1].width == 0) --mark;
   Vector<OpId> places = {mark == pieces_.begin() ? OpId()
                                                  : ops.id.at(mark[-1].rows.begin + mark[-1].count - 1)};
-  OpenMarks::Map<OpId, size_t> begins;  // among the places
+  Map<OpId, size_t> begins;  // among the places
   for (; mark != next; ++mark) {
     poll_interrupts();
     const Row row = mark->rows.begin;

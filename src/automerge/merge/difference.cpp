@@ -75,11 +75,14 @@ bool take_difference(History& base, const Timeline& other, bool other_is_input, 
   return heads_match;
 }
 
-void take_all(const History& history, Incoming& incoming) {
-  const ChangeRows rows = row_range(0, history.timeline().size());
+void take_rows(const History& history, const ChangeRows& rows, Incoming& incoming) {
   Rebuild(history.timeline(), history.known(), rows).run([&](const RebuiltChange& change) {
     incoming.add_rebuilt(change.chunk, change.hash, change.message);
   });
+}
+
+void take_all(const History& history, Incoming& incoming) {
+  take_rows(history, row_range(0, history.timeline().size()), incoming);
 }
 
 }  // namespace automerge

@@ -13,7 +13,8 @@ namespace automerge {
 // `other` is damaged. `other_is_input` says who is to blame if it does not even decode.
 bool take_difference(History& base, const Timeline& other, bool other_is_input, Incoming& incoming);
 
-// Rebuilds every change of a stored value.
+// Rebuild some changes of a stored value, by ascending row, or all of them.
+void take_rows(const History& history, const ChangeRows& rows, Incoming& incoming);
 void take_all(const History& history, Incoming& incoming);
 
 }  // namespace automerge

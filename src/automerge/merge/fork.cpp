@@ -1,7 +1,7 @@
 #include "automerge/merge/fork.h"
 
-#include "automerge/history/rebuild.h"
 #include "automerge/merge/apply.h"
+#include "automerge/merge/difference.h"
 #include "automerge/merge/schedule.h"
 
 namespace automerge {
@@ -27,9 +27,7 @@ Bytes fork_at(ByteView stored, Hashes heads) {
   if (rows.size() == history.timeline().size()) return Bytes(stored);
 
   Incoming incoming;
-  Rebuild(history.timeline(), history.known(), rows).run([&](const RebuiltChange& change) {
-    incoming.add_rebuilt(change.chunk, change.hash, change.message);
-  });
+  take_rows(history, rows, incoming);
   History empty(Document::parse_stored(kEmptyDocument));
   const Schedule plan = schedule(empty, incoming);
   // A change made at older heads can name operations, or follow a change of its own, outside its ancestry.

@@ -44,7 +44,7 @@ class MarkDiff {
   OpenMarks before_;
   OpenMarks after_;
   Vector<ByteView> names_;  // to compare at the next keep()
-  OpenMarks::Map<ByteView, Difference> differences_;
+  Map<ByteView, Difference> differences_;
   Vector<Range> ranges_;
   std::optional<uint64_t> kept_end_;  // set while the differences are open ranges
   std::span<const Member> applied_;

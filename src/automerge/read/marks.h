@@ -1,8 +1,6 @@
 // The marks that apply at each point of a walk through a text.
 #pragma once
 
-#include <map>
-
 #include "automerge/read/state.h"
 #include "automerge/support/arena.h"
 
@@ -13,9 +11,6 @@ bool same_value(const VisibleOp& left, const VisibleOp& right);
 // For each name the open begin with the greatest id decides, and a null value there means no mark.
 class OpenMarks {
  public:
-  template <class Key, class Mapped>
-  using Map = std::map<Key, Mapped, std::less<>, Allocator<std::pair<const Key, Mapped>>>;
-
   // Passes a visible begin or end.
   void pass(const VisibleOp& mark);
 

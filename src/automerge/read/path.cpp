@@ -7,22 +7,14 @@
 namespace automerge {
 namespace {
 
-bool reads_as(ByteView stored, ByteView key) {
-  for (const char& byte : stored) {
-    const ByteView expected = byte == '\0' && !key.starts_with('\0') ? kNulReplacement : ByteView(&byte, 1);
-    if (!key.starts_with(expected)) return false;
-    key.remove_prefix(expected.size());
-  }
-  return key.empty();
-}
-
 std::optional<VisibleOp> find_key(StateReader& state, RowRange rows, ByteView key) {
   const bool may_stand_for_nul = key.find(kNulReplacement) != ByteView::npos;
+  Arena shown_keys;
   std::optional<VisibleOp> found;
   // NUL sorts before its replacement, so no match comes after the key itself.
   state.for_each_key(rows, [&](ByteView stored, RowRange slot) {
     const int order = stored.compare(key);
-    if (order == 0 || (may_stand_for_nul && reads_as(stored, key))) {
+    if (order == 0 || (may_stand_for_nul && replace_nuls(shown_keys, stored) == key)) {
       if (const std::span<const VisibleOp> ops = state.visible(slot); !ops.empty()) found = ops.back();
     }
     return order < 0;

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <cstddef>
 #include <deque>
+#include <map>
 #include <memory_resource>
 #include <vector>
 
@@ -52,5 +53,8 @@ using Vector = std::vector<T, Allocator<T>>;
 // For lists of unknown and possibly huge length: it never holds twice its content, as a growing Vector does.
 template <class T>
 using Deque = std::deque<T, Allocator<T>>;
+
+template <class Key, class Mapped>
+using Map = std::map<Key, Mapped, std::less<>, Allocator<std::pair<const Key, Mapped>>>;
 
 }  // namespace automerge
