@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(pg_automerge VERSION 0.1.0 LANGUAGES CXX)
+project(pg_automerge VERSION 0.2.0 LANGUAGES CXX)
 
 set(PG_CONFIG "" CACHE FILEPATH "pg_config of the server to build the extension for")
 option(WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)

@@ -1,5 +1,6 @@
 // The store's SQL functions against the reference: any input, in any order, from several connections.
 import assert from 'node:assert/strict';
+import { createHash } from 'node:crypto';
 import { test } from 'node:test';
 import { actorId, hashOf, Writer } from '../support/changes.js';
 import { changeChunk } from '../support/chunks.js';
@@ -157,7 +158,7 @@ test('a document that cannot be folded does not keep the others from it', async 
   assert.equal((await stored(own, 'bad')).content.n, 'one');
 });
 
-test('each save that adds something notifies, and so does a removal', async () => {
+test('each save that adds something notifies by a digest of the id, and so does a removal', async () => {
   const listener = await connectTo(db);
   const payloads = [];
   listener.on('notification', ({ payload }) => payloads.push(JSON.parse(payload)));
@@ -171,10 +172,13 @@ test('each save that adds something notifies, and so does a removal', async () =
   await save(db, id, rivals[0]);
   await db.query('SELECT automerge_store.remove($1)', [id]);
   await eventually(() => assert.equal(payloads.at(-1).op, 'remove'));
+  const digest = createHash('sha256').update(id).digest('hex');
   assert.deepEqual(payloads, [
-    { op: 'save', id, heads: [hashOf(second)] },
-    { op: 'save', id, heads },
-    { op: 'save', id, heads: null },
-    { op: 'remove', id },
+    { op: 'save', digest, heads: [hashOf(second)] },
+    { op: 'save', digest, heads },
+    { op: 'save', digest, heads: null },
+    { op: 'remove', digest },
   ]);
+  const lookUp = 'SELECT id FROM automerge_store.state WHERE automerge_store.digest(id) = $1';
+  assert.equal(await db.value(lookUp, digest), id);
 });

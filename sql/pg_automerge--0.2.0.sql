@@ -1,0 +1,339 @@
+\echo Use "CREATE EXTENSION pg_automerge" to load this file. \quit
+
+-- The type
+
+CREATE TYPE automerge;
+
+CREATE FUNCTION automerge_in(cstring) RETURNS automerge
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 500;
+COMMENT ON FUNCTION automerge_in(cstring) IS 'I/O';
+
+CREATE FUNCTION automerge_out(automerge) RETURNS cstring
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 10;
+COMMENT ON FUNCTION automerge_out(automerge) IS 'I/O';
+
+CREATE FUNCTION automerge_recv(internal) RETURNS automerge
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 500;
+COMMENT ON FUNCTION automerge_recv(internal) IS 'I/O';
+
+CREATE FUNCTION automerge_send(automerge) RETURNS bytea
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+COMMENT ON FUNCTION automerge_send(automerge) IS 'I/O, and the cast to bytea';
+
+CREATE FUNCTION automerge_subscript_handler(internal) RETURNS internal
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION automerge_subscript_handler(internal) IS 'subscripting, for reads';
+
+CREATE TYPE automerge (
+  INPUT = automerge_in,
+  OUTPUT = automerge_out,
+  RECEIVE = automerge_recv,
+  SEND = automerge_send,
+  SUBSCRIPT = automerge_subscript_handler,
+  INTERNALLENGTH = VARIABLE,
+  ALIGNMENT = int4,
+  STORAGE = extended
+);
+COMMENT ON TYPE automerge IS 'an Automerge document with its whole history';
+
+-- Casts
+
+CREATE FUNCTION automerge_merge_support(request internal) RETURNS internal
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION automerge_merge_support(internal) IS 'lets PL/pgSQL keep a result, and merge into it in place';
+
+CREATE FUNCTION automerge_from_bytea(bytes bytea) RETURNS automerge
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 500
+  SUPPORT automerge_merge_support;
+COMMENT ON FUNCTION automerge_from_bytea(bytea) IS 'validate a save, or changes that depend on no others';
+
+CREATE FUNCTION automerge_to_jsonb(doc automerge) RETURNS jsonb
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 50;
+COMMENT ON FUNCTION automerge_to_jsonb(automerge) IS 'current content';
+
+CREATE FUNCTION automerge_to_json(doc automerge) RETURNS json
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
+COMMENT ON FUNCTION automerge_to_json(automerge) IS 'current content, as json';
+
+CREATE CAST (bytea AS automerge) WITH FUNCTION automerge_from_bytea(bytea) AS ASSIGNMENT;
+COMMENT ON CAST (bytea AS automerge) IS 'validate and store the bytes of a document';
+
+CREATE CAST (automerge AS bytea) WITH FUNCTION automerge_send(automerge);
+COMMENT ON CAST (automerge AS bytea) IS 'an uncompressed save, which any Automerge library loads';
+
+CREATE CAST (automerge AS jsonb) WITH FUNCTION automerge_to_jsonb(automerge) AS IMPLICIT;
+COMMENT ON CAST (automerge AS jsonb) IS 'current content, for every jsonb operator and function';
+
+CREATE CAST (automerge AS json) WITH FUNCTION automerge_to_json(automerge);
+COMMENT ON CAST (automerge AS json) IS 'current content, also for to_jsonb, jsonb_agg and row_to_json';
+
+-- Paths
+
+CREATE FUNCTION automerge_path_support(request internal) RETURNS internal
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION automerge_path_support(internal) IS 'planner support for the path operators';
+
+CREATE FUNCTION automerge_object_field(doc automerge, key text) RETURNS jsonb
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 10
+  SUPPORT automerge_path_support;
+COMMENT ON FUNCTION automerge_object_field(automerge, text) IS 'implementation of ->';
+CREATE OPERATOR -> (LEFTARG = automerge, RIGHTARG = text, FUNCTION = automerge_object_field);
+COMMENT ON OPERATOR -> (automerge, text) IS 'the value of a key';
+
+CREATE FUNCTION automerge_object_field_text(doc automerge, key text) RETURNS text
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 10
+  SUPPORT automerge_path_support;
+COMMENT ON FUNCTION automerge_object_field_text(automerge, text) IS 'implementation of ->>';
+CREATE OPERATOR ->> (LEFTARG = automerge, RIGHTARG = text, FUNCTION = automerge_object_field_text);
+COMMENT ON OPERATOR ->> (automerge, text) IS 'the value of a key, as text';
+
+CREATE FUNCTION automerge_array_element(doc automerge, index integer) RETURNS jsonb
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION automerge_array_element(automerge, integer) IS 'implementation of ->';
+CREATE OPERATOR -> (LEFTARG = automerge, RIGHTARG = integer, FUNCTION = automerge_array_element);
+COMMENT ON OPERATOR -> (automerge, integer) IS 'NULL, as on any jsonb object';
+
+CREATE FUNCTION automerge_array_element_text(doc automerge, index integer) RETURNS text
+  AS 'MODULE_PATHNAME', 'automerge_array_element' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION automerge_array_element_text(automerge, integer) IS 'implementation of ->>';
+CREATE OPERATOR ->> (LEFTARG = automerge, RIGHTARG = integer, FUNCTION = automerge_array_element_text);
+COMMENT ON OPERATOR ->> (automerge, integer) IS 'NULL, as on any jsonb object';
+
+CREATE FUNCTION automerge_extract_path(doc automerge, path text[]) RETURNS jsonb
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 10
+  SUPPORT automerge_path_support;
+COMMENT ON FUNCTION automerge_extract_path(automerge, text[]) IS 'implementation of #>';
+CREATE OPERATOR #> (LEFTARG = automerge, RIGHTARG = text[], FUNCTION = automerge_extract_path);
+COMMENT ON OPERATOR #> (automerge, text[]) IS 'the value at a path';
+
+CREATE FUNCTION automerge_extract_path_text(doc automerge, path text[]) RETURNS text
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 10
+  SUPPORT automerge_path_support;
+COMMENT ON FUNCTION automerge_extract_path_text(automerge, text[]) IS 'implementation of #>>';
+CREATE OPERATOR #>> (LEFTARG = automerge, RIGHTARG = text[], FUNCTION = automerge_extract_path_text);
+COMMENT ON OPERATOR #>> (automerge, text[]) IS 'the value at a path, as text';
+
+-- Merging
+
+CREATE FUNCTION merge(a automerge, b automerge) RETURNS automerge
+  AS 'MODULE_PATHNAME', 'automerge_merge' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 200
+  SUPPORT automerge_merge_support;
+COMMENT ON FUNCTION merge(automerge, automerge) IS 'the union of two histories';
+
+CREATE FUNCTION merge(doc automerge, changes bytea) RETURNS automerge
+  AS 'MODULE_PATHNAME', 'automerge_merge_changes' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 200
+  SUPPORT automerge_merge_support;
+COMMENT ON FUNCTION merge(automerge, bytea) IS 'a document plus changes, bundles or a save';
+
+CREATE OPERATOR || (LEFTARG = automerge, RIGHTARG = automerge, FUNCTION = merge, COMMUTATOR = ||);
+COMMENT ON OPERATOR || (automerge, automerge) IS 'merge two documents';
+
+CREATE OPERATOR || (LEFTARG = automerge, RIGHTARG = bytea, FUNCTION = merge);
+COMMENT ON OPERATOR || (automerge, bytea) IS 'merge changes into a document';
+
+CREATE FUNCTION automerge_merge_partial(INOUT doc automerge, changes bytea,
+    OUT pending bytea, OUT missing text[])
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 200;
+COMMENT ON FUNCTION automerge_merge_partial(automerge, bytea)
+  IS 'merge what can be merged, and hand back the changes that lack dependencies';
+
+CREATE FUNCTION automerge_contains(a automerge, b automerge) RETURNS boolean
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 25;
+COMMENT ON FUNCTION automerge_contains(automerge, automerge) IS 'whether a has every change of b';
+
+CREATE FUNCTION automerge_contains(doc automerge, changes bytea) RETURNS boolean
+  AS 'MODULE_PATHNAME', 'automerge_contains_changes' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 25;
+COMMENT ON FUNCTION automerge_contains(automerge, bytea) IS 'whether merging the changes would add nothing';
+
+CREATE FUNCTION automerge_merge_agg_trans(state internal, value automerge) RETURNS internal
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 200;
+COMMENT ON FUNCTION automerge_merge_agg_trans(internal, automerge) IS 'transition function of merge_agg';
+
+CREATE FUNCTION automerge_merge_agg_final(state internal) RETURNS automerge
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 10;
+COMMENT ON FUNCTION automerge_merge_agg_final(internal) IS 'final function of merge_agg';
+
+CREATE FUNCTION automerge_merge_agg_combine(state internal, other internal) RETURNS internal
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 200;
+COMMENT ON FUNCTION automerge_merge_agg_combine(internal, internal) IS 'combine function of merge_agg';
+
+CREATE FUNCTION automerge_merge_agg_serialize(state internal) RETURNS bytea
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+COMMENT ON FUNCTION automerge_merge_agg_serialize(internal) IS 'serial function of merge_agg';
+
+CREATE FUNCTION automerge_merge_agg_deserialize(bytes bytea, unused internal) RETURNS internal
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+COMMENT ON FUNCTION automerge_merge_agg_deserialize(bytea, internal) IS 'deserial function of merge_agg';
+
+CREATE AGGREGATE merge_agg(automerge) (
+  SFUNC = automerge_merge_agg_trans,
+  STYPE = internal,
+  SSPACE = 1048576,
+  FINALFUNC = automerge_merge_agg_final,
+  COMBINEFUNC = automerge_merge_agg_combine,
+  SERIALFUNC = automerge_merge_agg_serialize,
+  DESERIALFUNC = automerge_merge_agg_deserialize,
+  PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE merge_agg(automerge) IS 'the union of all histories';
+
+-- History
+
+CREATE TYPE automerge_change AS (
+  hash text, actor text, seq bigint, start_op bigint, op_count bigint, "time" timestamptz, message text,
+  deps text[], change bytea
+);
+COMMENT ON TYPE automerge_change IS 'a change, with its bytes';
+
+CREATE TYPE automerge_change_meta AS (
+  hash text, actor text, seq bigint, start_op bigint, op_count bigint, "time" timestamptz, message text,
+  deps text[]
+);
+COMMENT ON TYPE automerge_change_meta IS 'a change, without its bytes';
+
+CREATE FUNCTION automerge_heads(doc automerge) RETURNS text[]
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+COMMENT ON FUNCTION automerge_heads(automerge) IS 'hashes of the changes that no other depends on';
+
+CREATE FUNCTION automerge_change_count(doc automerge) RETURNS bigint
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+COMMENT ON FUNCTION automerge_change_count(automerge) IS 'number of changes';
+
+CREATE FUNCTION automerge_changes(doc automerge, since_heads text[] DEFAULT '{}')
+  RETURNS SETOF automerge_change
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 500;
+COMMENT ON FUNCTION automerge_changes(automerge, text[]) IS 'the changes that a replica at since_heads lacks';
+
+CREATE FUNCTION automerge_changes_meta(doc automerge, since_heads text[] DEFAULT '{}')
+  RETURNS SETOF automerge_change_meta
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 500;
+COMMENT ON FUNCTION automerge_changes_meta(automerge, text[])
+  IS 'the changes that a replica at since_heads lacks, without their bytes';
+
+CREATE FUNCTION automerge_changes_bytes(doc automerge, since_heads text[] DEFAULT '{}') RETURNS bytea
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 200;
+COMMENT ON FUNCTION automerge_changes_bytes(automerge, text[])
+  IS 'the changes that a replica at since_heads lacks, concatenated';
+
+CREATE FUNCTION automerge_get_change(doc automerge, hash text) RETURNS automerge_change
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 200;
+COMMENT ON FUNCTION automerge_get_change(automerge, text) IS 'the change with this hash, or NULL';
+
+CREATE FUNCTION automerge_to_jsonb(doc automerge, heads text[]) RETURNS jsonb
+  AS 'MODULE_PATHNAME', 'automerge_to_jsonb_at' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
+COMMENT ON FUNCTION automerge_to_jsonb(automerge, text[]) IS 'content as it was at these heads';
+
+-- Rich text
+
+CREATE FUNCTION automerge_spans(doc automerge, path text[]) RETURNS jsonb
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 50;
+COMMENT ON FUNCTION automerge_spans(automerge, text[]) IS 'a text as runs with their marks, and blocks';
+
+CREATE FUNCTION automerge_spans(doc automerge, path text[], heads text[]) RETURNS jsonb
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
+COMMENT ON FUNCTION automerge_spans(automerge, text[], text[])
+  IS 'a text as runs and blocks, as it was at these heads';
+
+-- Inspecting
+
+CREATE FUNCTION automerge_diff(doc automerge, before text[], after text[]) RETURNS jsonb
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100;
+COMMENT ON FUNCTION automerge_diff(automerge, text[], text[])
+  IS 'the patches that lead from one version to another';
+
+CREATE FUNCTION automerge_conflicts(doc automerge)
+  RETURNS TABLE(path text[], op_id text, value jsonb, winner boolean)
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 100 ROWS 10;
+COMMENT ON FUNCTION automerge_conflicts(automerge) IS 'every value of each visible conflict';
+
+CREATE FUNCTION automerge_blame(doc automerge, path text[])
+  RETURNS TABLE(start bigint, text text, actor text, author text, hash text, "time" timestamptz)
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 500;
+COMMENT ON FUNCTION automerge_blame(automerge, text[]) IS 'the changes that wrote a text or set a value';
+
+CREATE FUNCTION automerge_authors(doc automerge) RETURNS TABLE(author text, actor text)
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 20 ROWS 10;
+COMMENT ON FUNCTION automerge_authors(automerge) IS 'the actors that name an author';
+
+CREATE FUNCTION automerge_stats(doc automerge, OUT changes bigint, OUT operations bigint,
+    OUT deleted_operations bigint, OUT actors bigint, OUT heads bigint, OUT bytes bigint) RETURNS record
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 50;
+COMMENT ON FUNCTION automerge_stats(automerge) IS 'the size of a document and its history';
+
+CREATE FUNCTION automerge_fork_at(doc automerge, heads text[]) RETURNS automerge
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 500;
+COMMENT ON FUNCTION automerge_fork_at(automerge, text[]) IS 'the document as it was at these heads';
+
+CREATE FUNCTION automerge_save(doc automerge) RETURNS bytea
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 500;
+COMMENT ON FUNCTION automerge_save(automerge) IS 'a compressed save, for sending to clients';
+
+CREATE FUNCTION automerge_check(bytes bytea) RETURNS text
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 500;
+COMMENT ON FUNCTION automerge_check(bytea) IS 'why these bytes are no document, or NULL if they are one';
+
+-- Editing
+
+CREATE FUNCTION automerge_from_jsonb(content jsonb,
+    message text DEFAULT NULL, author text DEFAULT NULL) RETURNS automerge
+  AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL SAFE COST 200;
+COMMENT ON FUNCTION automerge_from_jsonb(jsonb, text, text) IS 'a new document with this content';
+
+CREATE FUNCTION automerge_update(doc automerge, content jsonb,
+    message text DEFAULT NULL, author text DEFAULT NULL) RETURNS automerge
+  AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL SAFE COST 200;
+COMMENT ON FUNCTION automerge_update(automerge, jsonb, text, text)
+  IS 'add a small change that gives this content';
+
+CREATE FUNCTION automerge_set(doc automerge, path text[], value jsonb,
+    message text DEFAULT NULL, author text DEFAULT NULL, as_type text DEFAULT NULL) RETURNS automerge
+  AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL SAFE COST 200;
+COMMENT ON FUNCTION automerge_set(automerge, text[], jsonb, text, text, text)
+  IS 'set a key of a map or an item of a list';
+
+CREATE FUNCTION automerge_insert(doc automerge, path text[], value jsonb,
+    message text DEFAULT NULL, author text DEFAULT NULL, as_type text DEFAULT NULL) RETURNS automerge
+  AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL SAFE COST 200;
+COMMENT ON FUNCTION automerge_insert(automerge, text[], jsonb, text, text, text)
+  IS 'insert an item into a list';
+
+CREATE FUNCTION automerge_delete(doc automerge, path text[],
+    message text DEFAULT NULL, author text DEFAULT NULL) RETURNS automerge
+  AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL SAFE COST 200;
+COMMENT ON FUNCTION automerge_delete(automerge, text[], text, text)
+  IS 'delete a key of a map or an item of a list';
+
+CREATE FUNCTION automerge_increment(doc automerge, path text[], by bigint DEFAULT 1,
+    message text DEFAULT NULL, author text DEFAULT NULL) RETURNS automerge
+  AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL SAFE COST 200;
+COMMENT ON FUNCTION automerge_increment(automerge, text[], bigint, text, text) IS 'add to a counter';
+
+CREATE FUNCTION automerge_splice(doc automerge, path text[], "position" bigint, delete_count bigint,
+    text text DEFAULT '',
+    message text DEFAULT NULL, author text DEFAULT NULL) RETURNS automerge
+  AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL SAFE COST 200;
+COMMENT ON FUNCTION automerge_splice(automerge, text[], bigint, bigint, text, text, text)
+  IS 'delete and insert characters of a text';
+
+CREATE FUNCTION automerge_mark(doc automerge, path text[], start bigint, "end" bigint, name text,
+    value jsonb, expand text DEFAULT 'after',
+    message text DEFAULT NULL, author text DEFAULT NULL) RETURNS automerge
+  AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL SAFE COST 200;
+COMMENT ON FUNCTION automerge_mark(automerge, text[], bigint, bigint, text, jsonb, text, text, text)
+  IS 'mark a range of a text, or unmark it with a JSON null';
+
+-- Notifications and monitoring
+
+CREATE FUNCTION automerge_notify() RETURNS trigger
+  AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION automerge_notify() IS 'NOTIFY of new heads; the arguments are a channel and key columns';
+
+CREATE FUNCTION automerge_memory_usage()
+  RETURNS TABLE(allocated_bytes bigint, peak_allocated_bytes bigint, live_documents bigint, loads bigint,
+    load_time double precision)
+  AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL RESTRICTED ROWS 1;
+COMMENT ON FUNCTION automerge_memory_usage() IS 'memory and loads of this backend';
+
+CREATE FUNCTION automerge_memory_reset() RETURNS void
+  AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL RESTRICTED;
+COMMENT ON FUNCTION automerge_memory_reset() IS 'reset the peak and the load counters of this backend';
