@@ -38,13 +38,8 @@ COMMENT ON TYPE automerge IS 'an Automerge document with its whole history';
 
 -- Casts
 
-CREATE FUNCTION automerge_merge_support(request internal) RETURNS internal
-  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION automerge_merge_support(internal) IS 'lets PL/pgSQL keep a result, and merge into it in place';
-
 CREATE FUNCTION automerge_from_bytea(bytes bytea) RETURNS automerge
-  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 500
-  SUPPORT automerge_merge_support;
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 500;
 COMMENT ON FUNCTION automerge_from_bytea(bytea) IS 'validate a save, or changes that depend on no others';
 
 CREATE FUNCTION automerge_to_jsonb(doc automerge) RETURNS jsonb
@@ -113,16 +108,85 @@ COMMENT ON FUNCTION automerge_extract_path_text(automerge, text[]) IS 'implement
 CREATE OPERATOR #>> (LEFTARG = automerge, RIGHTARG = text[], FUNCTION = automerge_extract_path_text);
 COMMENT ON OPERATOR #>> (automerge, text[]) IS 'the value at a path, as text';
 
+-- Comparing histories
+--
+-- = and the like stay jsonb's, and compare content.
+
+CREATE FUNCTION automerge_heads_eq(a automerge, b automerge) RETURNS boolean
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+COMMENT ON FUNCTION automerge_heads_eq(automerge, automerge) IS 'implementation of *=';
+CREATE OPERATOR *= (LEFTARG = automerge, RIGHTARG = automerge, FUNCTION = automerge_heads_eq,
+  COMMUTATOR = *=, NEGATOR = *<>, RESTRICT = eqsel, JOIN = eqjoinsel, HASHES, MERGES);
+COMMENT ON OPERATOR *= (automerge, automerge) IS 'the same history';
+
+CREATE FUNCTION automerge_heads_ne(a automerge, b automerge) RETURNS boolean
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+COMMENT ON FUNCTION automerge_heads_ne(automerge, automerge) IS 'implementation of *<>';
+CREATE OPERATOR *<> (LEFTARG = automerge, RIGHTARG = automerge, FUNCTION = automerge_heads_ne,
+  COMMUTATOR = *<>, NEGATOR = *=, RESTRICT = neqsel, JOIN = neqjoinsel);
+COMMENT ON OPERATOR *<> (automerge, automerge) IS 'different histories';
+
+CREATE FUNCTION automerge_heads_lt(a automerge, b automerge) RETURNS boolean
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+COMMENT ON FUNCTION automerge_heads_lt(automerge, automerge) IS 'implementation of *<';
+CREATE OPERATOR *< (LEFTARG = automerge, RIGHTARG = automerge, FUNCTION = automerge_heads_lt,
+  COMMUTATOR = *>, NEGATOR = *>=, RESTRICT = scalarltsel, JOIN = scalarltjoinsel);
+COMMENT ON OPERATOR *< (automerge, automerge) IS 'heads sort before';
+
+CREATE FUNCTION automerge_heads_le(a automerge, b automerge) RETURNS boolean
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+COMMENT ON FUNCTION automerge_heads_le(automerge, automerge) IS 'implementation of *<=';
+CREATE OPERATOR *<= (LEFTARG = automerge, RIGHTARG = automerge, FUNCTION = automerge_heads_le,
+  COMMUTATOR = *>=, NEGATOR = *>, RESTRICT = scalarlesel, JOIN = scalarlejoinsel);
+COMMENT ON OPERATOR *<= (automerge, automerge) IS 'heads sort before, or are the same';
+
+CREATE FUNCTION automerge_heads_gt(a automerge, b automerge) RETURNS boolean
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+COMMENT ON FUNCTION automerge_heads_gt(automerge, automerge) IS 'implementation of *>';
+CREATE OPERATOR *> (LEFTARG = automerge, RIGHTARG = automerge, FUNCTION = automerge_heads_gt,
+  COMMUTATOR = *<, NEGATOR = *<=, RESTRICT = scalargtsel, JOIN = scalargtjoinsel);
+COMMENT ON OPERATOR *> (automerge, automerge) IS 'heads sort after';
+
+CREATE FUNCTION automerge_heads_ge(a automerge, b automerge) RETURNS boolean
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+COMMENT ON FUNCTION automerge_heads_ge(automerge, automerge) IS 'implementation of *>=';
+CREATE OPERATOR *>= (LEFTARG = automerge, RIGHTARG = automerge, FUNCTION = automerge_heads_ge,
+  COMMUTATOR = *<=, NEGATOR = *<, RESTRICT = scalargesel, JOIN = scalargejoinsel);
+COMMENT ON OPERATOR *>= (automerge, automerge) IS 'heads sort after, or are the same';
+
+CREATE FUNCTION automerge_heads_cmp(a automerge, b automerge) RETURNS integer
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+COMMENT ON FUNCTION automerge_heads_cmp(automerge, automerge) IS 'B-tree support';
+
+CREATE OPERATOR CLASS automerge_heads_ops DEFAULT FOR TYPE automerge USING btree AS
+  OPERATOR 1 *<, OPERATOR 2 *<=, OPERATOR 3 *=, OPERATOR 4 *>=, OPERATOR 5 *>,
+  FUNCTION 1 automerge_heads_cmp(automerge, automerge);
+COMMENT ON OPERATOR CLASS automerge_heads_ops USING btree IS 'orders documents by their heads';
+COMMENT ON OPERATOR FAMILY automerge_heads_ops USING btree IS 'orders documents by their heads';
+
+CREATE FUNCTION automerge_heads_hash(doc automerge) RETURNS integer
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+COMMENT ON FUNCTION automerge_heads_hash(automerge) IS 'hash support';
+
+CREATE FUNCTION automerge_heads_hash_extended(doc automerge, seed bigint) RETURNS bigint
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 5;
+COMMENT ON FUNCTION automerge_heads_hash_extended(automerge, bigint) IS 'hash support';
+
+CREATE OPERATOR CLASS automerge_heads_ops DEFAULT FOR TYPE automerge USING hash AS
+  OPERATOR 1 *=,
+  FUNCTION 1 automerge_heads_hash(automerge),
+  FUNCTION 2 automerge_heads_hash_extended(automerge, bigint);
+COMMENT ON OPERATOR CLASS automerge_heads_ops USING hash IS 'hashes documents by their heads';
+COMMENT ON OPERATOR FAMILY automerge_heads_ops USING hash IS 'hashes documents by their heads';
+
 -- Merging
 
 CREATE FUNCTION merge(a automerge, b automerge) RETURNS automerge
-  AS 'MODULE_PATHNAME', 'automerge_merge' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 200
-  SUPPORT automerge_merge_support;
+  AS 'MODULE_PATHNAME', 'automerge_union' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 200;
 COMMENT ON FUNCTION merge(automerge, automerge) IS 'the union of two histories';
 
 CREATE FUNCTION merge(doc automerge, changes bytea) RETURNS automerge
-  AS 'MODULE_PATHNAME', 'automerge_merge_changes' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 200
-  SUPPORT automerge_merge_support;
+  AS 'MODULE_PATHNAME', 'automerge_merge_bytes' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 200;
 COMMENT ON FUNCTION merge(automerge, bytea) IS 'a document plus changes, bundles or a save';
 
 CREATE OPERATOR || (LEFTARG = automerge, RIGHTARG = automerge, FUNCTION = merge, COMMUTATOR = ||);
@@ -133,7 +197,7 @@ COMMENT ON OPERATOR || (automerge, bytea) IS 'merge changes into a document';
 
 CREATE FUNCTION automerge_merge_partial(INOUT doc automerge, changes bytea,
     OUT pending bytea, OUT missing text[])
-  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 200;
+  AS 'MODULE_PATHNAME', 'automerge_merge_bytes_partial' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 200;
 COMMENT ON FUNCTION automerge_merge_partial(automerge, bytea)
   IS 'merge what can be merged, and hand back the changes that lack dependencies';
 
@@ -268,9 +332,14 @@ CREATE FUNCTION automerge_save(doc automerge) RETURNS bytea
   AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 500;
 COMMENT ON FUNCTION automerge_save(automerge) IS 'a compressed save, for sending to clients';
 
+-- Not immutable: its result depends on pg_automerge.max_load_memory.
 CREATE FUNCTION automerge_check(bytes bytea) RETURNS text
-  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 500;
+  AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE COST 500;
 COMMENT ON FUNCTION automerge_check(bytea) IS 'why these bytes are no document, or NULL if they are one';
+
+CREATE FUNCTION automerge_fits_jsonb(doc automerge) RETURNS boolean
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 20;
+COMMENT ON FUNCTION automerge_fits_jsonb(automerge) IS 'whether the content is shallow and small enough for jsonb';
 
 -- Editing
 
@@ -337,3 +406,19 @@ COMMENT ON FUNCTION automerge_memory_usage() IS 'memory and loads of this backen
 CREATE FUNCTION automerge_memory_reset() RETURNS void
   AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL RESTRICTED;
 COMMENT ON FUNCTION automerge_memory_reset() IS 'reset the peak and the load counters of this backend';
+
+-- For pg_automerge_store, which may be installed by a role that cannot declare C functions
+
+CREATE FUNCTION automerge_merge_log(doc automerge, changes bytea) RETURNS automerge
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 200;
+COMMENT ON FUNCTION automerge_merge_log(automerge, bytea)
+  IS 'internal: merge changes that this version or an earlier one has accepted';
+
+CREATE FUNCTION automerge_change_ids(doc automerge, since_heads text[]) RETURNS TABLE(hash text, actor text)
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 500;
+COMMENT ON FUNCTION automerge_change_ids(automerge, text[])
+  IS 'internal: automerge_changes_meta without the text that an encoding may lack';
+
+CREATE FUNCTION automerge_seal(doc automerge) RETURNS automerge
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 20;
+COMMENT ON FUNCTION automerge_seal(automerge) IS 'internal: fill in the checksum that a variable does without';

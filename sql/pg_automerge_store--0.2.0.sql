@@ -5,6 +5,17 @@
 --      turns, and one with an old snapshot fails with 40001.
 --   2. A log has been merged into its folded row, as one batch, before it commits. So reading cannot fail,
 --      unless the memory limit has been lowered since.
+--
+-- No literal has a backslash, since the caller's standard_conforming_strings decides what that means.
+
+DO $$
+BEGIN
+  IF (SELECT extversion FROM pg_catalog.pg_extension WHERE extname = 'pg_automerge'::name) = '0.1.0'::text THEN
+    RAISE object_not_in_prerequisite_state USING
+      MESSAGE = 'pg_automerge_store 0.2.0 needs pg_automerge 0.2.0',
+      HINT = 'First run ALTER EXTENSION pg_automerge UPDATE.';
+  END IF;
+END $$;
 
 -- The schema may exist already, as in a restore. Whoever can create objects in it could have them run by this
 -- script, and by every caller.
@@ -116,8 +127,16 @@ CREATE FUNCTION _change_count(doc automerge) RETURNS bigint
   IMMUTABLE PARALLEL SAFE RETURN automerge_change_count(doc);
 CREATE FUNCTION _changes_bytes(doc automerge, since text[]) RETURNS bytea
   IMMUTABLE PARALLEL SAFE RETURN automerge_changes_bytes(doc, since);
-CREATE FUNCTION _changes_meta(doc automerge, since text[]) RETURNS SETOF automerge_change_meta
-  IMMUTABLE PARALLEL SAFE BEGIN ATOMIC SELECT * FROM automerge_changes_meta(doc, since); END;
+CREATE FUNCTION _merge_log(doc automerge, changes bytea) RETURNS automerge
+  IMMUTABLE PARALLEL SAFE RETURN automerge_merge_log(doc, changes);
+CREATE FUNCTION _change_ids(doc automerge, since text[]) RETURNS TABLE (hash text, actor text)
+  IMMUTABLE PARALLEL SAFE BEGIN ATOMIC SELECT * FROM automerge_change_ids(doc, since); END;
+CREATE FUNCTION _fits_jsonb(doc automerge) RETURNS boolean
+  IMMUTABLE PARALLEL SAFE RETURN automerge_fits_jsonb(doc);
+CREATE FUNCTION _seal(doc automerge) RETURNS automerge
+  IMMUTABLE PARALLEL SAFE RETURN automerge_seal(doc);
+CREATE FUNCTION _empty() RETURNS automerge
+  IMMUTABLE PARALLEL SAFE RETURN ''::bytea::automerge;
 
 -- The functions below keep this path.
 SET LOCAL search_path = automerge_store, pg_temp;
@@ -152,7 +171,7 @@ FROM (
   SELECT id, doc, NOT EXISTS (SELECT FROM state WHERE state.id = folded.id AND has_log) AS is_current
   FROM folded
   UNION ALL
-  SELECT id, (SELECT _merge(doc, _logged_changes(id)) FROM folded WHERE folded.id = state.id), has_log
+  SELECT id, (SELECT _merge_log(doc, _logged_changes(id)) FROM folded WHERE folded.id = state.id), has_log
   FROM state
 ) AS versions
 LEFT JOIN state USING (id)
@@ -175,11 +194,25 @@ BEGIN
   -- A replica that is up to date needs no merge: the empty document gives the same answer.
   RETURN (
     SELECT _changes_bytes(
-      CASE WHEN documents.heads <@ changes_since.heads THEN '\x' ELSE doc END, changes_since.heads)
+      CASE WHEN documents.heads <@ changes_since.heads THEN _empty() ELSE doc END, changes_since.heads)
     FROM documents WHERE documents.id = changes_since.id
   );
 END $$;
 COMMENT ON FUNCTION changes_since IS 'the changes that a replica at these heads lacks, or NULL';
+
+-- One document that jsonb cannot hold would fail every query that scans the view. If it is stored already, its
+-- saves pass, so that one of them can mend it.
+CREATE FUNCTION _keep_readable(document_id text, doc folded.doc%TYPE, old_doc folded.doc%TYPE, old_log bytea)
+  RETURNS void LANGUAGE plpgsql SET search_path FROM CURRENT
+AS $$
+BEGIN
+  IF NOT _fits_jsonb(doc) AND _fits_jsonb(_merge_log(old_doc, old_log)) THEN
+    RAISE program_limit_exceeded USING
+      MESSAGE = format('document "%s" would be too deep or too large to read as jsonb', document_id),
+      DETAIL = 'The limits are 1000 levels and 256 MB.';
+  END IF;
+END $$;
+COMMENT ON FUNCTION _keep_readable IS 'internal: refuse a new version of a document unless queries can read it';
 
 -- Orphans
 
@@ -244,7 +277,7 @@ BEGIN
       ON CONFLICT DO NOTHING;
       CONTINUE WHEN FOUND;
       -- Raises 22000 unless the two are one change.
-      PERFORM _merge_partial('\x', change || orphan.change)
+      PERFORM _merge_partial(_empty(), change || orphan.change)
       FROM orphans WHERE (id, actor, seq) = (document_id, orphan.actor, orphan.seq);
     END LOOP;
     SELECT count(*) > max_changes OR sum(length(change)) > max_bytes INTO too_many
@@ -265,8 +298,11 @@ CREATE FUNCTION _merge_or_reject(document_id text, doc folded.doc%TYPE, changes 
 AS $$
 DECLARE
   half CONSTANT integer := cardinality(changes) / 2;
+  merged folded.doc%TYPE;
 BEGIN
-  RETURN (_merge_partial(doc, (SELECT string_agg(change, '') FROM unnest(changes) AS change))).doc;
+  merged := (_merge_partial(doc, (SELECT string_agg(change, '') FROM unnest(changes) AS change))).doc;
+  PERFORM _keep_readable(document_id, merged, doc, '');
+  RETURN merged;
 EXCEPTION WHEN data_exception OR configuration_limit_exceeded OR program_limit_exceeded THEN
   IF half > 0 THEN
     RETURN _merge_or_reject(
@@ -289,7 +325,7 @@ BEGIN
   WHILE _heads(doc) <> old_heads AND EXISTS (SELECT FROM orphans WHERE id = document_id) LOOP
     -- Trying an orphan in vain hashes the whole history, so first see if anything that it may need has come:
     -- a dependency, or its actor's previous change. The statement still sees the rows that it deletes.
-    WITH arrived AS MATERIALIZED (SELECT hash, actor FROM _changes_meta(doc, old_heads)),
+    WITH arrived AS MATERIALIZED (SELECT hash, actor FROM _change_ids(doc, old_heads)),
       applied AS (DELETE FROM orphans WHERE id = document_id AND hash IN (SELECT hash FROM arrived))
     SELECT EXISTS (
       SELECT unnest(deps || actor) FROM orphans WHERE id = document_id
@@ -339,9 +375,9 @@ CREATE FUNCTION _write_folded(document_id text, new_doc folded.doc%TYPE) RETURNS
 AS $$
 BEGIN
   -- An upsert would compress and write the value twice.
-  UPDATE folded SET doc = new_doc WHERE id = document_id;
+  UPDATE folded SET doc = _seal(new_doc) WHERE id = document_id;
   IF NOT FOUND THEN
-    INSERT INTO folded VALUES (document_id, new_doc);
+    INSERT INTO folded VALUES (document_id, _seal(new_doc));
   END IF;
   DELETE FROM log WHERE id = document_id;
 END $$;
@@ -351,7 +387,7 @@ CREATE FUNCTION save(id text, changes bytea, revive boolean DEFAULT false, OUT h
   LANGUAGE plpgsql SET search_path FROM CURRENT
 AS $$
 DECLARE
-  document_chunk CONSTANT bytea := '\x00';
+  document_chunk CONSTANT bytea := decode('00', 'hex');
   old CONSTANT state := _lock(id);
   base folded.doc%TYPE;
   base_size integer;
@@ -373,7 +409,7 @@ BEGIN
   END IF;
   SELECT doc, pg_column_size(doc) INTO base, base_size FROM folded WHERE folded.id = save.id;
   is_new := NOT FOUND;
-  base := coalesce(base, '\x');
+  base := coalesce(base, _empty());
 
   missing := '{}';
   BEGIN
@@ -381,7 +417,7 @@ BEGIN
     entry := CASE WHEN substr(changes, 9, 1) <> document_chunk THEN changes END;
   EXCEPTION WHEN data_exception OR configuration_limit_exceeded THEN
     -- There are orphans, or else this raises the error that the input deserves on its own.
-    SELECT * INTO merged, pending, missing FROM _merge_partial(_merge(base, logged), changes);
+    SELECT * INTO merged, pending, missing FROM _merge_partial(_merge_log(base, logged), changes);
   END;
 
   heads := _heads(merged);
@@ -402,11 +438,12 @@ BEGIN
   END IF;
 
   IF heads <> old.heads OR (is_new AND pending = '') THEN
+    PERFORM _keep_readable(id, merged, base, logged);
     log_changes := _change_count(merged) - _change_count(base);
     IF entry IS NULL AND NOT _fold_pays(base_size, log_changes, length(logged)) THEN
       BEGIN
         entry := _changes_bytes(merged, old.heads);
-        PERFORM _merge(base, logged || entry);
+        PERFORM _merge_log(base, logged || entry);
       EXCEPTION WHEN configuration_limit_exceeded THEN
         entry := NULL;
       END;
@@ -429,15 +466,32 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION save IS 'validate and store a save, changes or bundles, in any order';
 
+CREATE FUNCTION _reads_as_interval(id text) RETURNS boolean
+  LANGUAGE plpgsql STABLE STRICT SET search_path FROM CURRENT
+AS $$
+BEGIN
+  -- A bare number would be seconds, but is far more likely an id.
+  RETURN id ~ '[[:alpha:]:]' AND id::interval IS NOT NULL;
+EXCEPTION WHEN data_exception THEN
+  RETURN false;
+END $$;
+COMMENT ON FUNCTION _reads_as_interval IS 'internal: whether a text was probably meant as an interval';
+
 CREATE FUNCTION fold(id text) RETURNS boolean
   LANGUAGE plpgsql STRICT SET search_path FROM CURRENT
 AS $$
 BEGIN
   UPDATE state SET has_log = false WHERE state.id = fold.id AND has_log;
   IF NOT FOUND THEN
+    -- A literal with no type selects this function, not the one below.
+    IF NOT EXISTS (SELECT FROM state WHERE state.id = fold.id) AND _reads_as_interval(id) THEN
+      RAISE invalid_parameter_value USING
+        MESSAGE = format('there is no document "%s"', id),
+        HINT = format('To fold the documents that have been idle this long, call fold(idle => %L).', id);
+    END IF;
     RETURN false;
   END IF;
-  PERFORM _write_folded(fold.id, _merge(doc, _logged_changes(fold.id))) FROM folded WHERE folded.id = fold.id;
+  PERFORM _write_folded(fold.id, _merge_log(doc, _logged_changes(fold.id))) FROM folded WHERE folded.id = fold.id;
   RETURN true;
 END $$;
 COMMENT ON FUNCTION fold(text) IS 'fold the log of a document into its row; false if it has none';

@@ -1,14 +1,43 @@
 // merge_agg.
 #include "postgres/datum.h"
 #include "postgres/expanded.h"
+#include "postgres/memory.h"
 #include "postgres/settings.h"
 
 namespace pg_automerge {
 namespace {
 
-struct State {
-  HeldDocument document;
-  bool combined;  // no one input contains all the others
+// It lies in a memory context together with its document, so that a hash aggregate knows when to spill.
+class State {
+ public:
+  State(MemoryContext context, ByteView stored, bool is_combined) : context_(context) {
+    replace(stored, is_combined);
+    on_reset_.func = [](void* self) { uncount_document(static_cast<State*>(self)->document().size()); };
+    on_reset_.arg = this;
+    MemoryContextRegisterResetCallback(context, &on_reset_);
+  }
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+
+  // Nothing changes if this fails.
+  void replace(ByteView stored, bool is_combined) {
+    varlena* old = std::exchange(value_, copy_to_varlena(stored, context_));
+    count_document(stored.size());
+    combined_ = is_combined;
+    if (old == nullptr) return;
+    uncount_document(content_of(old).size());
+    pfree(old);
+  }
+
+  [[nodiscard]] ByteView document() const { return content_of(value_); }
+  // Whether no one input contains all the others.
+  [[nodiscard]] bool combined() const { return combined_; }
+
+ private:
+  MemoryContext context_;
+  MemoryContextCallback on_reset_{};
+  varlena* value_ = nullptr;
+  bool combined_ = false;
 };
 
 State* state_argument(FunctionCallInfo fcinfo, int index) {
@@ -17,7 +46,7 @@ State* state_argument(FunctionCallInfo fcinfo, int index) {
 
 State* new_state(MemoryContext context, ByteView stored, bool combined) {
   void* place = call_server([=] { return MemoryContextAlloc(context, sizeof(State)); });
-  return new (place) State{{context, stored}, combined};
+  return new (place) State(context, stored, combined);
 }
 
 // Gives the first argument, a state or NULL, with `input` merged in.
@@ -30,41 +59,36 @@ Datum absorb(FunctionCallInfo fcinfo, automerge::StoredValue& input, bool input_
   if (state == nullptr) PG_RETURN_POINTER(new_state(context, input.all(), input_is_combined));
 
   using Is = automerge::Union::Is;
-  automerge::ValueInMemory current(state->document.bytes());
+  automerge::ValueInMemory current(state->document());
   const automerge::Union result = automerge::merge_documents(current, input, write_options());
   if (result.is != Is::kFirst) {
-    state->document.replace(result.is == Is::kNew ? result.merged.view() : input.all());
-    state->combined = result.is == Is::kNew || input_is_combined;
+    const bool is_new = result.is == Is::kNew;
+    state->replace(is_new ? result.merged.view() : input.all(), is_new || input_is_combined);
   }
   PG_RETURN_POINTER(state);
-}
-
-Datum unchanged_state(FunctionCallInfo fcinfo) {
-  fcinfo->isnull = PG_ARGISNULL(0);
-  return PG_GETARG_DATUM(0);
 }
 
 }  // namespace
 
 SQL_FUNCTION(automerge_merge_agg_trans) {
-  if (PG_ARGISNULL(1)) return unchanged_state(fcinfo);
+  if (PG_ARGISNULL(1)) return argument_as_it_is(fcinfo, 0);
   Argument input(fcinfo, 1);
   return absorb(fcinfo, input, false);
 }
 
 SQL_FUNCTION(automerge_merge_agg_combine) {
   const State* other = state_argument(fcinfo, 1);
-  if (other == nullptr) return unchanged_state(fcinfo);
-  automerge::ValueInMemory input(other->document.bytes());
-  return absorb(fcinfo, input, other->combined);
+  if (other == nullptr) return argument_as_it_is(fcinfo, 0);
+  automerge::ValueInMemory input(other->document());
+  return absorb(fcinfo, input, other->combined());
 }
 
 // A serialized state is the stored value, then one byte for `combined`.
 SQL_FUNCTION(automerge_merge_agg_serialize) {
   const State* state = state_argument(fcinfo, 0);
-  const ByteView stored = state->document.bytes();
+  const ByteView stored = state->document();
   varlena* serialized = allocate_varlena(stored.size() + 1);
-  *std::copy(stored.begin(), stored.end(), VARDATA(serialized)) = static_cast<char>(state->combined);
+  *std::copy(stored.begin(), stored.end(), VARDATA(serialized)) = static_cast<char>(state->combined());
   PG_RETURN_BYTEA_P(serialized);
 }
 
@@ -75,10 +99,9 @@ SQL_FUNCTION(automerge_merge_agg_deserialize) {
 }
 
 SQL_FUNCTION(automerge_merge_agg_final) {
-  State* state = state_argument(fcinfo, 0);
+  const State* state = state_argument(fcinfo, 0);
   if (state == nullptr) PG_RETURN_NULL();
-  if (state->combined) return expanded_result(fcinfo, state->document.bytes());
-  PG_RETURN_POINTER(copy_to_varlena(state->document.sealed_bytes()));
+  return state->combined() ? make_expanded(Bytes(state->document())) : make_flat(state->document());
 }
 
 }  // namespace pg_automerge

@@ -17,23 +17,22 @@ class LastConversion {
   static Datum get_or_make(Datum document) {
     const varlena* raw = as_varlena(document);
     if (VARATT_IS_EXTERNAL_INDIRECT(raw)) return *jsonb_at(document, {});
-    const HeldDocument* expanded = expanded_document(document);
-    const uint64_t generation = expanded != nullptr ? expanded->generation() : 0;
+    const ExpandedDocument* expanded = expanded_document(document);
+    const uint64_t serial = expanded != nullptr ? expanded->serial() : 0;
     const ByteView key(reinterpret_cast<const char*>(raw), VARSIZE_ANY(raw));
 
-    if (last == nullptr || last->context_ != CurrentMemoryContext || last->generation_ != generation ||
+    if (last == nullptr || last->context_ != CurrentMemoryContext || last->serial_ != serial ||
         last->key_ != key) {
       const Datum jsonb = *jsonb_at(document, {});
       const ByteView kept_key = content_of(copy_to_varlena(key));
       void* place = call_server([] { return palloc(sizeof(LastConversion)); });
-      last = new (place) LastConversion(kept_key, generation, jsonb);
+      last = new (place) LastConversion(kept_key, serial, jsonb);
     }
     return last->jsonb_;
   }
 
  private:
-  LastConversion(ByteView key, uint64_t generation, Datum jsonb)
-      : key_(key), generation_(generation), jsonb_(jsonb) {
+  LastConversion(ByteView key, uint64_t serial, Datum jsonb) : key_(key), serial_(serial), jsonb_(jsonb) {
     on_reset_.func = [](void* self) { last = last == self ? nullptr : last; };
     on_reset_.arg = this;
     MemoryContextRegisterResetCallback(context_, &on_reset_);
@@ -44,7 +43,7 @@ class LastConversion {
   MemoryContext context_ = CurrentMemoryContext;
   MemoryContextCallback on_reset_{};
   ByteView key_;  // the datum as it was passed: a TOAST pointer, an expanded pointer or the value
-  uint64_t generation_;
+  uint64_t serial_;
   Datum jsonb_;
 };
 
@@ -63,6 +62,8 @@ SQL_FUNCTION(automerge_to_jsonb_at) {
 }
 
 SQL_FUNCTION(automerge_to_json) { return print_jsonb(*jsonb_at(PG_GETARG_DATUM(0), {})); }
+
+SQL_FUNCTION(automerge_fits_jsonb) { PG_RETURN_BOOL(fits_jsonb(Argument(fcinfo, 0).all())); }
 
 SQL_FUNCTION(automerge_spans) {
   std::optional<Vector<automerge::Hash>> heads;

@@ -50,7 +50,7 @@ Argument::~Argument() {
 ByteView Argument::prefix(size_t size) {
   varlena* value = as_varlena(datum_);
   if (!VARATT_IS_EXTERNAL(value) && !VARATT_IS_COMPRESSED(value)) return content_of(value);
-  if (const HeldDocument* document = expanded_document(datum_)) return document->bytes();
+  if (const ExpandedDocument* document = expanded_document(datum_)) return document->bytes();
   if (complete_ || size <= fetched_.size()) return fetched_;
 
   varlena*& copy = copies_.emplace_back();
@@ -63,8 +63,14 @@ ByteView Argument::prefix(size_t size) {
 }
 
 ByteView Argument::canonical() {
-  HeldDocument* document = expanded_document(datum_);
-  return automerge::canonical_bytes(document != nullptr ? document->sealed_bytes() : all());
+  if (ExpandedDocument* document = expanded_document(datum_)) {
+    return automerge::canonical_bytes(document->sealed_bytes());
+  }
+  const ByteView bytes = automerge::canonical_bytes(all());
+  if (automerge::is_sealed(bytes)) return bytes;
+  varlena*& copy = copies_.emplace_back();
+  copy = as_varlena(make_flat(bytes));
+  return content_of(copy);
 }
 
 varlena* allocate_varlena(size_t size, MemoryContext context) {

@@ -26,6 +26,12 @@ class Argument final : public automerge::StoredValue {
   Vector<varlena*> copies_;
 };
 
+// Returns an argument from a SQL function, NULL or not.
+inline Datum argument_as_it_is(FunctionCallInfo fcinfo, int index) {
+  fcinfo->isnull = PG_ARGISNULL(index);
+  return PG_GETARG_DATUM(index);
+}
+
 // A varlena with `size` uninitialized bytes.
 varlena* allocate_varlena(size_t size, MemoryContext context = CurrentMemoryContext);
 
@@ -34,7 +40,7 @@ varlena* copy_to_varlena(ByteView bytes, MemoryContext context = CurrentMemoryCo
 
 inline std::span<char> content_to_fill(varlena* value) { return {VARDATA(value), VARSIZE(value) - VARHDRSZ}; }
 
-// An automerge datum from a value that the engine has made.
+// A sealed automerge datum from a value that the engine has made.
 Datum make_flat(ByteView stored);
 
 // Calls work(offset, length) for pieces of `size` bytes, so that a cancel need not wait for them all.

@@ -22,6 +22,20 @@ namespace {
 using automerge::Content;
 using automerge::Edited;
 using automerge::Kind;
+using automerge::OwnActors;
+
+OwnActors::Id random_actor() {
+  OwnActors::Id actor{};
+  if (!pg_strong_random(actor.data(), actor.size())) {
+    throw SqlError(ERRCODE_INTERNAL_ERROR, "could not generate a random automerge actor id");
+  }
+  return actor;
+}
+
+// 832 kB, of which a backend touches only what it uses. The postmaster never edits, so each backend and each
+// parallel worker starts with none.
+std::array<OwnActors::Entry, 16384> own_actor_entries;
+constinit OwnActors own_actors(own_actor_entries, random_actor);
 
 // Takes the arguments of one call in order, from the second on.
 class EditCall {
@@ -56,8 +70,7 @@ class EditCall {
 
   // Takes the message and the author.
   automerge::EditOptions options() {
-    automerge::EditOptions options{random_actor(),
-                                   timestamptz_to_time_t(GetCurrentTransactionStartTimestamp())};
+    automerge::EditOptions options{own_actors, timestamptz_to_time_t(GetCurrentTransactionStartTimestamp())};
     options.write = write_options();
     if (const std::optional<ByteView> message = optional_text()) options.message = to_utf8(arena_, *message);
     if (const std::optional<ByteView> author = optional_text()) options.author = parse_author(*author);
@@ -67,7 +80,14 @@ class EditCall {
   // Takes as_type.
   Content typed(const Content& content) {
     const std::optional<ByteView> type = optional_text();
+    names_type_ = type.has_value();
     return type ? Content{to_named_type(arena_, content.value, *type)} : content;
+  }
+
+  // Kinds that jsonb shows alike stand for each other, unless typed() has taken the name of one.
+  automerge::Retype retyping() {
+    if (names_type_) return automerge::keep_kind;
+    return [this](const automerge::Value& shown, Kind kind) { return retype(arena_, shown, kind); };
   }
 
   Arena& arena() { return arena_; }
@@ -76,16 +96,6 @@ class EditCall {
   std::optional<ByteView> optional_text() {
     const NullableDatum argument = fcinfo_->args[next_++];
     return argument.isnull ? std::nullopt : std::optional(arena_.copy(Argument(argument.value).all()));
-  }
-
-  // Any state that an id came from could be rolled back, copied or restored, and would then give it again.
-  ByteView random_actor() {
-    constexpr size_t kActorSize = 16;
-    const std::span<char> actor = arena_.allocate<char>(kActorSize);
-    if (!pg_strong_random(actor.data(), actor.size())) {
-      throw SqlError(ERRCODE_INTERNAL_ERROR, "could not generate a random automerge actor id");
-    }
-    return {actor.data(), actor.size()};
   }
 
   ByteView parse_author(ByteView hex) {
@@ -102,6 +112,7 @@ class EditCall {
 
   FunctionCallInfo fcinfo_;
   int next_ = 1;
+  bool names_type_ = false;
   Arena arena_;
 };
 
@@ -110,8 +121,8 @@ Datum edit_document(FunctionCallInfo fcinfo, Edit edit) {
   if (PG_ARGISNULL(0)) PG_RETURN_NULL();
   Argument document(fcinfo, 0);
   EditCall call(fcinfo);
-  const Edited edited = edit(document, call);
-  return edited ? expanded_result(fcinfo, edited->view()) : PG_GETARG_DATUM(0);
+  Edited edited = edit(document, call);
+  return edited ? make_expanded(std::move(*edited)) : PG_GETARG_DATUM(0);
 }
 
 Datum write_value(FunctionCallInfo fcinfo, decltype(automerge::edit_set) write) {
@@ -119,15 +130,13 @@ Datum write_value(FunctionCallInfo fcinfo, decltype(automerge::edit_set) write) 
     const automerge::Target target = call.target();
     const Content value = call.content("value");
     const automerge::EditOptions options = call.options();
-    return write(document, target, call.typed(value), options);
+    const Content typed = call.typed(value);
+    return write(document, target, typed, call.retyping(), options);
   });
 }
 
 Edited update(automerge::StoredValue& document, const Content& before, const Content& after, EditCall& call) {
-  const auto to_kind = [&](const automerge::Value& shown, Kind kind) {
-    return retype(call.arena(), shown, kind);
-  };
-  return automerge::edit_update(document, before, after, to_kind, call.options());
+  return automerge::edit_update(document, before, after, call.retyping(), call.options());
 }
 
 void set_expand(automerge::Mark& mark, ByteView expand) {
@@ -145,9 +154,9 @@ SQL_FUNCTION(automerge_from_jsonb) {
   if (PG_ARGISNULL(0)) PG_RETURN_NULL();
   automerge::ValueInMemory empty(automerge::kEmptyDocument);
   EditCall call(fcinfo);
-  const Edited edited =
+  Edited edited =
       update(empty, {automerge::Value::of_members({})}, from_jsonb(call.arena(), PG_GETARG_DATUM(0)), call);
-  return expanded_result(fcinfo, edited ? edited->view() : empty.all());
+  return make_expanded(edited ? std::move(*edited) : Bytes(empty.all()));
 }
 
 SQL_FUNCTION(automerge_update) {
@@ -160,7 +169,11 @@ SQL_FUNCTION(automerge_update) {
 
 SQL_FUNCTION(automerge_set) { return write_value(fcinfo, automerge::edit_set); }
 
-SQL_FUNCTION(automerge_insert) { return write_value(fcinfo, automerge::edit_insert); }
+SQL_FUNCTION(automerge_insert) {
+  return write_value(fcinfo, [](auto& document, auto& target, auto& value, auto& /*retype*/, auto& options) {
+    return automerge::edit_insert(document, target, value, options);
+  });
+}
 
 SQL_FUNCTION(automerge_delete) {
   return edit_document(fcinfo, [](Argument& document, EditCall& call) {

@@ -5,9 +5,6 @@
 #include "postgres/memory.h"
 
 extern "C" {
-#include "nodes/nodeFuncs.h"
-#include "nodes/pathnodes.h"
-#include "nodes/supportnodes.h"
 #include "utils/expandeddatum.h"
 }
 
@@ -16,24 +13,56 @@ namespace {
 
 struct Expanded {
   ExpandedObjectHeader header;
-  HeldDocument document;
+  ExpandedDocument document;
 };
 
-HeldDocument& document_in(ExpandedObjectHeader* header) {
+ExpandedDocument& document_in(ExpandedObjectHeader* header) {
   return reinterpret_cast<Expanded*>(header)->document;
 }
 
 Size get_flat_size(ExpandedObjectHeader* header) { return VARHDRSZ + document_in(header).bytes().size(); }
 
+// PL/pgSQL flattens a value at each assignment, and the checksum can take three times as long as the merge
+// before it. A wrong guess costs only time, since output seals whatever is unsealed.
+bool is_flattening_into_variable() { return std::strcmp(CurrentMemoryContext->name, "SPI Proc") == 0; }
+
 void flatten_into(ExpandedObjectHeader* header, void* flat, Size size) {
-  const ByteView bytes = guard([=] { return document_in(header).sealed_bytes(); });
+  ExpandedDocument& document = document_in(header);
+  const ByteView bytes =
+      is_flattening_into_variable() ? document.bytes() : guard([&] { return document.sealed_bytes(); });
   SET_VARSIZE(flat, size);
   std::copy(bytes.begin(), bytes.end(), VARDATA(flat));
 }
 
 constexpr ExpandedObjectMethods kMethods = {get_flat_size, flatten_into};
 
-ExpandedObjectHeader* make_expanded(ByteView stored) {
+}  // namespace
+
+ExpandedDocument::ExpandedDocument(MemoryContext context, Bytes stored) : stored_(std::move(stored)) {
+  static uint64_t last_serial = 0;
+  serial_ = ++last_serial;
+  count_document(0);  // the engine counts the bytes
+  on_reset_.func = [](void* self) {
+    std::destroy_at(static_cast<ExpandedDocument*>(self));
+    uncount_document(0);
+    release_idle_memory();
+  };
+  on_reset_.arg = this;
+  MemoryContextRegisterResetCallback(context, &on_reset_);
+}
+
+ByteView ExpandedDocument::sealed_bytes() {
+  automerge::seal({stored_.data(), stored_.size()});
+  return bytes();
+}
+
+ExpandedDocument* expanded_document(Datum datum) {
+  if (!VARATT_IS_EXTERNAL_EXPANDED(as_varlena(datum))) return nullptr;
+  ExpandedObjectHeader* header = DatumGetEOHP(datum);
+  return header->eoh_methods == &kMethods ? &document_in(header) : nullptr;
+}
+
+Datum make_expanded(Bytes stored) {
   Expanded* expanded = call_server([] {
     MemoryContext context =
         AllocSetContextCreate(CurrentMemoryContext, "automerge expanded document", ALLOCSET_SMALL_SIZES);
@@ -41,88 +70,8 @@ ExpandedObjectHeader* make_expanded(ByteView stored) {
     EOH_init_header(&object->header, &kMethods, context);
     return object;
   });
-  new (&expanded->document) HeldDocument(expanded->header.eoh_context, stored);
-  return &expanded->header;
-}
-
-// The mark on a call, in place of its collation. No collation has this OID, so SQL cannot set it.
-constexpr Oid kHasOneReader = 1;
-
-// Beside a set-returning or window function, and in ANY, the executor hands one read-write pointer to several
-// readers, and the first may change or free the value. So only what PL/pgSQL assigns gets one: a query that
-// is one expression of our type and no more, and its own cast of a placeholder.
-bool has_one_reader(const PlannerInfo* root, const FuncExpr* call) {
-  if (root == nullptr || root->parse == nullptr) return IsA(linitial(call->args), CaseTestExpr);
-  const Query* query = root->parse;
-  if (root->parent_root != nullptr || query->hasTargetSRFs || query->hasWindowFuncs ||
-      list_length(query->rtable) != 1 || list_length(query->targetList) != 1)
-    return false;
-  const auto* target = reinterpret_cast<const Node*>(linitial_node(TargetEntry, query->targetList)->expr);
-  return linitial_node(RangeTblEntry, query->rtable)->rtekind == RTE_RESULT &&
-         exprType(target) == call->funcresulttype;
-}
-
-}  // namespace
-
-HeldDocument::HeldDocument(MemoryContext context, ByteView stored) : context_(context) {
-  replace(stored);
-  on_reset_.func = [](void* self) { uncount_document(static_cast<HeldDocument*>(self)->bytes().size()); };
-  on_reset_.arg = this;
-  MemoryContextRegisterResetCallback(context, &on_reset_);
-}
-
-void HeldDocument::replace(ByteView stored) {
-  static uint64_t last_generation = 0;
-  varlena* old = std::exchange(value_, copy_to_varlena(stored, context_));
-  count_document(stored.size());
-  generation_ = ++last_generation;
-  if (old == nullptr) return;
-  uncount_document(content_of(old).size());
-  pfree(old);
-}
-
-ByteView HeldDocument::sealed_bytes() {
-  automerge::seal(content_to_fill(value_));
-  return bytes();
-}
-
-HeldDocument* expanded_document(Datum datum) {
-  if (!VARATT_IS_EXTERNAL_EXPANDED(as_varlena(datum))) return nullptr;
-  ExpandedObjectHeader* header = DatumGetEOHP(datum);
-  return header->eoh_methods == &kMethods ? &document_in(header) : nullptr;
-}
-
-Datum expanded_result(FunctionCallInfo fcinfo, ByteView stored) {
-  if (PG_GET_COLLATION() != kHasOneReader) return EOHPGetRODatum(make_expanded(stored));
-  const Datum first = PG_GETARG_DATUM(0);
-  HeldDocument* document = expanded_document(first);
-  if (document == nullptr || !VARATT_IS_EXTERNAL_EXPANDED_RW(as_varlena(first)))
-    return EOHPGetRWDatum(make_expanded(stored));
-  document->replace(stored);
-  return first;
-}
-
-UNGUARDED_SQL_FUNCTION(automerge_merge_support) {
-  auto* request = reinterpret_cast<Node*>(PG_GETARG_POINTER(0));
-  if (IsA(request, SupportRequestSimplify)) {
-    const auto* planning = castNode(SupportRequestSimplify, request);
-    if (!has_one_reader(planning->root, planning->fcall)) PG_RETURN_POINTER(nullptr);
-    auto* marked = static_cast<FuncExpr*>(copyObjectImpl(planning->fcall));
-    marked->inputcollid = kHasOneReader;
-    PG_RETURN_POINTER(marked);
-  }
-#if PG_VERSION_NUM >= 180000
-  // PL/pgSQL asks whether `d := merge(d, ...)` may hand d over for update. It may: the argument changes only
-  // once nothing can fail and nothing more is read, even if the second argument is d too.
-  if (IsA(request, SupportRequestModifyInPlace)) {
-    const auto* assignment = castNode(SupportRequestModifyInPlace, request);
-    const auto* first = static_cast<const Param*>(linitial(assignment->args));
-    if (IsA(first, Param) && first->paramkind == PARAM_EXTERN && first->paramid == assignment->paramid) {
-      PG_RETURN_POINTER(first);
-    }
-  }
-#endif
-  PG_RETURN_POINTER(nullptr);
+  new (&expanded->document) ExpandedDocument(expanded->header.eoh_context, std::move(stored));
+  return EOHPGetRODatum(&expanded->header);
 }
 
 }  // namespace pg_automerge

@@ -1,38 +1,34 @@
-// Documents that outlive a call: expanded values, and the state of merge_agg. For use under a guard.
+// Results that pass from call to call without a copy or a checksum. For use under a guard.
 #pragma once
 
 #include "postgres/server.h"
 
 namespace pg_automerge {
 
-// A stored value in a memory context, counted until that context goes. It must itself lie in the context.
-class HeldDocument {
+// A stored value that lasts until its memory context goes. It must itself lie in that context.
+class ExpandedDocument {
  public:
-  HeldDocument(MemoryContext context, ByteView stored);
-  HeldDocument(const HeldDocument&) = delete;
-  HeldDocument& operator=(const HeldDocument&) = delete;
+  ExpandedDocument(MemoryContext context, Bytes stored);
+  ExpandedDocument(const ExpandedDocument&) = delete;
+  ExpandedDocument& operator=(const ExpandedDocument&) = delete;
 
-  // Nothing changes if this fails.
-  void replace(ByteView stored);
-
-  [[nodiscard]] ByteView bytes() const { return content_of(value_); }
+  [[nodiscard]] ByteView bytes() const { return stored_.view(); }
   ByteView sealed_bytes();
 
-  // No two contents in a backend share this.
-  [[nodiscard]] uint64_t generation() const { return generation_; }
+  // No two documents in a backend share this, though they may share an address.
+  [[nodiscard]] uint64_t serial() const { return serial_; }
 
  private:
-  MemoryContext context_;
   MemoryContextCallback on_reset_{};
-  varlena* value_ = nullptr;
-  uint64_t generation_ = 0;
+  Bytes stored_;
+  uint64_t serial_;
 };
 
 // Null unless the datum is an expanded automerge value.
-HeldDocument* expanded_document(Datum datum);
+ExpandedDocument* expanded_document(Datum datum);
 
-// An expanded value as the result of a call. It is read-only, unless automerge_merge_support has found that
-// the result has one reader. Only then is a read-write first argument updated in place.
-Datum expanded_result(FunctionCallInfo fcinfo, ByteView stored);
+// The pointer is read-only. Whoever gets a read-write one may free the value, and beside a set-returning or
+// window function, and in ANY, the executor hands one pointer to several readers.
+Datum make_expanded(Bytes stored);
 
 }  // namespace pg_automerge

@@ -45,15 +45,17 @@ class ChangeRow {
   std::optional<ByteView> message_;
 };
 
-void for_each_requested_change(FunctionCallInfo fcinfo, const automerge::ChangeCallback& report) {
+void for_each_requested_change(FunctionCallInfo fcinfo, const automerge::ChangeCallback& report,
+                               const automerge::ForecastCallback& warn = {}) {
   const Vector<automerge::Hash> since = parse_hashes(PG_GETARG_DATUM(1), "since_heads");
   Argument document(fcinfo, 0);
-  automerge::for_each_change_since(document, since, report);
+  automerge::for_each_change_since(document, since, report, warn);
 }
 
 Datum list_changes(FunctionCallInfo fcinfo, With with) {
   RowSet rows(fcinfo, change_columns(with));
-  for_each_requested_change(fcinfo, [&](const Change& change) { rows.add(ChangeRow(change, with)); });
+  for_each_requested_change(
+      fcinfo, [&](const Change& change) { rows.add(ChangeRow(change, with)); }, RowSet::check_forecast);
   PG_RETURN_VOID();
 }
 
@@ -70,6 +72,14 @@ SQL_FUNCTION(automerge_change_count) { PG_RETURN_UINT64(Argument(fcinfo, 0).chan
 SQL_FUNCTION(automerge_changes) { return list_changes(fcinfo, With::kBytes); }
 
 SQL_FUNCTION(automerge_changes_meta) { return list_changes(fcinfo, With::kMetadata); }
+
+SQL_FUNCTION(automerge_change_ids) {
+  RowSet rows(fcinfo, {TEXTOID, TEXTOID});
+  for_each_requested_change(fcinfo, [&](const Change& change) {
+    rows.add([&](Row& row) { row << hex_text(change.hash.view()) << hex_text(change.actor); });
+  });
+  PG_RETURN_VOID();
+}
 
 SQL_FUNCTION(automerge_changes_bytes) {
   StringInfoData chunks{};

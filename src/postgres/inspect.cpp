@@ -28,7 +28,7 @@ SQL_FUNCTION(automerge_diff) {
 
 SQL_FUNCTION(automerge_conflicts) {
   RowSet rows(fcinfo, {TEXTARRAYOID, TEXTOID, JSONBOID, BOOLOID});
-  automerge::for_each_conflict(Argument(fcinfo, 0).all(), [&](const automerge::ConflictValue& conflict) {
+  const auto add = [&](const automerge::ConflictValue& conflict) {
     Arena arena;
     Vector<ByteView> path;
     for (const automerge::PathStep& step : conflict.path) {
@@ -41,7 +41,8 @@ SQL_FUNCTION(automerge_conflicts) {
       row << text_array(path, text_datum) << text_datum(op_id) << value << BoolGetDatum(conflict.winner);
     });
     pfree(DatumGetPointer(value));
-  });
+  };
+  automerge::for_each_conflict(Argument(fcinfo, 0).all(), add, RowSet::check_forecast);
   PG_RETURN_VOID();
 }
 
@@ -50,7 +51,7 @@ SQL_FUNCTION(automerge_blame) {
   Arena steps;
   const std::optional<Vector<automerge::PathStep>> path = parse_path(steps, PG_GETARG_DATUM(1));
   if (!path) PG_RETURN_VOID();
-  automerge::for_each_blame(Argument(fcinfo, 0).all(), *path, [&](const automerge::Blame& blame) {
+  const auto add = [&](const automerge::Blame& blame) {
     Arena arena;
     const ByteView text = blame.run ? to_server_text(arena, blame.run->text) : ByteView();
     rows.add([&](Row& row) {
@@ -62,7 +63,8 @@ SQL_FUNCTION(automerge_blame) {
       row << hex_text(blame.actor) << (blame.author ? std::optional(hex_text(*blame.author)) : std::nullopt)
           << hex_text(blame.hash.view()) << change_time(blame.time);
     });
-  });
+  };
+  automerge::for_each_blame(Argument(fcinfo, 0).all(), *path, add, RowSet::check_forecast);
   PG_RETURN_VOID();
 }
 
@@ -87,7 +89,7 @@ SQL_FUNCTION(automerge_stats) {
 
 SQL_FUNCTION(automerge_fork_at) {
   const Vector<automerge::Hash> heads = parse_hashes(PG_GETARG_DATUM(1), "heads");
-  return expanded_result(fcinfo, automerge::fork_at(Argument(fcinfo, 0).all(), heads).view());
+  return make_expanded(automerge::fork_at(Argument(fcinfo, 0).all(), heads));
 }
 
 SQL_FUNCTION(automerge_save) {
@@ -97,7 +99,7 @@ SQL_FUNCTION(automerge_save) {
 // A cancel or a lack of memory says nothing about the bytes, and passes through.
 SQL_FUNCTION(automerge_check) {
   try {
-    load_document(Argument(fcinfo, 0).all());
+    load_document(Argument(fcinfo, 0).all(), write_options());
     PG_RETURN_NULL();
   } catch (const SqlError& refusal) {
     PG_RETURN_TEXT_P(copy_to_varlena(refusal.message));

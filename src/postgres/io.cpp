@@ -10,6 +10,8 @@
 extern "C" {
 #include "lib/stringinfo.h"
 #include "mb/pg_wchar.h"
+#include "replication/logicalworker.h"
+#include "utils/guc.h"
 }
 
 namespace pg_automerge {
@@ -45,19 +47,24 @@ Bytes decode_hex(ByteView text) {
   return bytes;
 }
 
+// What one database holds, another must take. Every dump turns check_function_bodies off.
+Datum input_document(ByteView input) {
+  const bool is_copy = !check_function_bodies || IsLogicalWorker();
+  return make_flat(load_document(input, is_copy ? rewrite_options() : write_options()).view());
+}
+
 }  // namespace
 
-Bytes load_document(ByteView input) {
+Bytes load_document(ByteView input, const automerge::WriteOptions& options) {
   try {
-    return automerge::load(input, write_options());
+    return automerge::load(input, options);
   } catch (const automerge::Error& error) {
     throw to_sql_error(error, "document");
   }
 }
 
 UNGUARDED_SQL_FUNCTION(automerge_in) {
-  return guard([=] { return make_flat(load_document(decode_hex(PG_GETARG_CSTRING(0)).view()).view()); },
-               fcinfo->context);
+  return guard([=] { return input_document(decode_hex(PG_GETARG_CSTRING(0)).view()); }, fcinfo->context);
 }
 
 SQL_FUNCTION(automerge_out) {
@@ -76,14 +83,16 @@ SQL_FUNCTION(automerge_recv) {
   auto* message = reinterpret_cast<StringInfo>(PG_GETARG_POINTER(0));
   const ByteView input(message->data + message->cursor, message->data + message->len);
   message->cursor = message->len;
-  return make_flat(load_document(input).view());
+  return input_document(input);
 }
 
 // Also the cast to bytea.
 SQL_FUNCTION(automerge_send) { PG_RETURN_BYTEA_P(copy_to_varlena(Argument(fcinfo, 0).canonical())); }
 
 SQL_FUNCTION(automerge_from_bytea) {
-  return expanded_result(fcinfo, load_document(Argument(fcinfo, 0).all()).view());
+  return make_expanded(load_document(Argument(fcinfo, 0).all(), write_options()));
 }
+
+SQL_FUNCTION(automerge_seal) { return make_flat(Argument(fcinfo, 0).all()); }
 
 }  // namespace pg_automerge

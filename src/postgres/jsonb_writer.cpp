@@ -2,6 +2,9 @@
 // JEntry for each child (all keys, then all values) and the children's data.
 #include "postgres/jsonb_writer.h"
 
+#include "automerge/encoding/utf8.h"
+#include "automerge/read/bounds.h"
+#include "automerge/read/read.h"
 #include "automerge/support/sort.h"
 #include "postgres/datum.h"
 #include "postgres/numeric.h"
@@ -70,12 +73,15 @@ ByteView format_base64(Arena& arena, ByteView bytes) {
   return {text.data(), text.size()};
 }
 
+// From a document's text to the output's.
+using Recode = ByteView (*)(Arena& arena, ByteView utf8);
+
 // The string that a value maps to, if it maps to one.
-std::optional<ByteView> string_of(Arena& arena, const Value& value) {
+std::optional<ByteView> string_of(Arena& arena, const Value& value, Recode recode) {
   switch (value.kind()) {
     case Kind::kString:
     case Kind::kText:
-      return to_server_text(arena, value.bytes());
+      return recode(arena, value.bytes());
     case Kind::kBytes:
       return format_base64(arena, value.bytes());
     case Kind::kTimestamp:
@@ -96,7 +102,7 @@ bool is_container(const Value& value) {
 
 class JsonbWriter {
  public:
-  explicit JsonbWriter(int wrappers) : depth_(-wrappers) {}
+  JsonbWriter(int wrappers, Recode recode) : depth_(-wrappers), recode_(recode) {}
 
   Datum write(const Value& root) {
     call_server([this] { initStringInfo(&out_); });
@@ -205,7 +211,7 @@ class JsonbWriter {
       case Kind::kTable:
         return write_object(value.members());
       default:
-        return write_string(string_of(arena_, value).value());
+        return write_string(string_of(arena_, value, recode_).value());
     }
   }
 
@@ -232,7 +238,7 @@ class JsonbWriter {
   void push_sorted(std::span<const Member> members) {
     bool as_stored = true;
     for (const Member& member : members) {
-      pairs_.push_back({to_server_text(arena_, member.key), &member.value});
+      pairs_.push_back({recode_(arena_, member.key), &member.value});
       as_stored &= pairs_.back().key.data() == member.key.data();
     }
     const std::span<Pair> added = std::span(pairs_).last(members.size());
@@ -248,18 +254,43 @@ class JsonbWriter {
 
   StringInfoData out_{};
   int depth_;
+  Recode recode_;
   Arena arena_;
   Vector<Pair> pairs_;  // of the objects that are open
 };
 
 }  // namespace
 
-Datum to_jsonb(const Value& value, int wrappers) { return JsonbWriter(wrappers).write(value); }
+Datum to_jsonb(const Value& value, int wrappers) {
+  return JsonbWriter(wrappers, to_server_text).write(value);
+}
+
+bool fits_jsonb(ByteView stored) {
+  // Two entries, padding, and at worst a timestamp; a NUL, which becomes U+FFFD.
+  constexpr uint64_t kMostForValue = 48;
+  constexpr uint64_t kMostForByte = 3;
+  const automerge::ContentBounds bounds = automerge::bound_content(stored, kMaxDepth);
+  if (bounds.depth <= kMaxDepth && bounds.bytes < JENTRY_OFFLENMASK &&
+      (bounds.values + 1) * kMostForValue + bounds.bytes * kMostForByte < JENTRY_OFFLENMASK) {
+    return true;
+  }
+  try {
+    Arena arena(kMaxTreeSize);
+    const Value content = automerge::read_value(arena, stored, {}).value();
+    pfree(DatumGetPointer(JsonbWriter(0, automerge::replace_nuls).write(content)));
+    return true;
+  } catch (const SqlError& error) {
+    if (error.sqlstate != ERRCODE_PROGRAM_LIMIT_EXCEEDED) throw;
+  } catch (const automerge::Error& error) {
+    if (error.fault != automerge::Fault::kTooLarge) throw;
+  }
+  return false;
+}
 
 std::optional<Datum> to_text(const Value& value) {
   if (maps_to_null(value)) return std::nullopt;
   Arena arena;
-  if (const std::optional<ByteView> text = string_of(arena, value))
+  if (const std::optional<ByteView> text = string_of(arena, value, to_server_text))
     return PointerGetDatum(copy_to_varlena(*text));
   return print_jsonb(to_jsonb(value));
 }

@@ -13,6 +13,9 @@ inline constexpr size_t kMaxTreeSize = size_t{1} << 30;
 // `wrappers` outer levels do not count towards the limit on nesting.
 Datum to_jsonb(const automerge::Value& value, int wrappers = 0);
 
+// Whether a document's content is within the limits on nesting and size, whatever the server's encoding.
+bool fits_jsonb(ByteView stored);
+
 // What ->> would make of that jsonb: a string without quotes, and nothing for null.
 std::optional<Datum> to_text(const automerge::Value& value);
 

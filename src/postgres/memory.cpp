@@ -31,7 +31,7 @@ struct Usage {
   std::chrono::duration<double, std::milli> load_time{};
 } usage;
 
-// Engine objects live only under a guard, where no longjmp can skip the destructors that free them.
+// No longjmp can skip the destructor of an engine object: it lives under a guard, or in an expanded value.
 class EngineMemory final : public std::pmr::memory_resource {
  public:
   void create() {
@@ -44,10 +44,19 @@ class EngineMemory final : public std::pmr::memory_resource {
   }
 
  private:
+#ifdef __SANITIZE_ADDRESS__
+  // The sanitizer cannot tell the chunks of a memory context apart.
+  static void* get_chunk(size_t size) { return std::malloc(size); }
+  static void free_chunk(void* chunk) { std::free(chunk); }
+#else
+  void* get_chunk(size_t size) {
+    return MemoryContextAllocExtended(context_, size, MCXT_ALLOC_HUGE | MCXT_ALLOC_NO_OOM);
+  }
+  static void free_chunk(void* chunk) { pfree(chunk); }
+#endif
+
   void* do_allocate(size_t size, size_t /*alignment*/) override {
-    void* chunk = AllocHugeSizeIsValid(size)
-                      ? MemoryContextAllocExtended(context_, size, MCXT_ALLOC_HUGE | MCXT_ALLOC_NO_OOM)
-                      : nullptr;
+    void* chunk = AllocHugeSizeIsValid(size) ? get_chunk(size) : nullptr;
     if (chunk == nullptr) throw std::bad_alloc();
     ++chunks_;
     usage.add(size);
@@ -55,7 +64,7 @@ class EngineMemory final : public std::pmr::memory_resource {
   }
 
   void do_deallocate(void* chunk, size_t size, size_t /*alignment*/) override {
-    pfree(chunk);
+    free_chunk(chunk);
     --chunks_;
     usage.allocated -= size;
   }

@@ -10,7 +10,7 @@ void set_up_memory();
 // Gives back the blocks of the engine's memory context, if it holds nothing.
 void release_idle_memory();
 
-// For documents that live in other memory contexts.
+// For documents that outlive a call. `bytes` are those that lie outside the engine's memory.
 void count_document(size_t bytes);
 void uncount_document(size_t bytes);
 

@@ -1,4 +1,5 @@
-// Merging and containment.
+// Merging and containment. In a merge, NULL adds nothing and takes nothing away.
+#include "automerge/format/document.h"
 #include "postgres/catalog.h"
 #include "postgres/datum.h"
 #include "postgres/expanded.h"
@@ -7,28 +8,45 @@
 #include "postgres/settings.h"
 
 namespace pg_automerge {
+namespace {
 
-SQL_FUNCTION(automerge_merge) {
+Datum document_or_empty(FunctionCallInfo fcinfo) {
+  return PG_ARGISNULL(0) ? make_flat(automerge::kEmptyDocument) : PG_GETARG_DATUM(0);
+}
+
+Datum merge_bytes(FunctionCallInfo fcinfo, const automerge::WriteOptions& options) {
+  if (PG_ARGISNULL(1)) return argument_as_it_is(fcinfo, 0);
+  const Datum before = document_or_empty(fcinfo);
+  Argument document(before);
+  std::optional<Bytes> merged = automerge::merge_input(document, Argument(fcinfo, 1).all(), options);
+  return merged ? make_expanded(std::move(*merged)) : before;
+}
+
+}  // namespace
+
+SQL_FUNCTION(automerge_union) {
+  if (PG_ARGISNULL(0) || PG_ARGISNULL(1)) return argument_as_it_is(fcinfo, PG_ARGISNULL(0) ? 1 : 0);
   using Is = automerge::Union::Is;
   Argument first(fcinfo, 0);
   Argument second(fcinfo, 1);
-  const automerge::Union result = automerge::merge_documents(first, second, write_options());
-  if (result.is == Is::kNew) return expanded_result(fcinfo, result.merged.view());
+  automerge::Union result = automerge::merge_documents(first, second, write_options());
+  if (result.is == Is::kNew) return make_expanded(std::move(result.merged));
   return PG_GETARG_DATUM(result.is == Is::kFirst ? 0 : 1);
 }
 
-SQL_FUNCTION(automerge_merge_changes) {
-  Argument document(fcinfo, 0);
-  const std::optional<Bytes> merged =
-      automerge::merge_input(document, Argument(fcinfo, 1).all(), write_options());
-  return merged ? expanded_result(fcinfo, merged->view()) : PG_GETARG_DATUM(0);
-}
+SQL_FUNCTION(automerge_merge_bytes) { return merge_bytes(fcinfo, write_options()); }
 
-SQL_FUNCTION(automerge_merge_partial) {
-  Argument document(fcinfo, 0);
-  const automerge::PartialMerge result =
-      automerge::merge_partial(document, Argument(fcinfo, 1).all(), write_options());
-  const Datum merged = result.merged ? make_flat(result.merged->view()) : PG_GETARG_DATUM(0);
+SQL_FUNCTION(automerge_merge_log) { return merge_bytes(fcinfo, rewrite_options()); }
+
+SQL_FUNCTION(automerge_merge_bytes_partial) {
+  std::optional<Datum> merged;
+  if (!PG_ARGISNULL(0) || !PG_ARGISNULL(1)) merged = document_or_empty(fcinfo);
+  automerge::PartialMerge result;
+  if (merged && !PG_ARGISNULL(1)) {
+    Argument document(*merged);
+    result = automerge::merge_partial(document, Argument(fcinfo, 1).all(), write_options());
+    if (result.merged) merged = make_flat(result.merged->view());
+  }
   const Datum pending = PointerGetDatum(copy_to_varlena(result.pending.view()));
   const Oid document_type = call_server([&] { return document_type_for(fcinfo->flinfo->fn_oid); });
   return make_row(fcinfo, {document_type, BYTEAOID, TEXTARRAYOID},

@@ -28,4 +28,14 @@ RowSet::RowSet(FunctionCallInfo fcinfo, const ColumnTypes& types)
   });
 }
 
+void RowSet::check_forecast(const automerge::Forecast& forecast) {
+  check_size(forecast.rows * SizeofHeapTupleHeader + 2 * forecast.id_bytes + forecast.text_bytes);
+}
+
+void RowSet::check_size(uint64_t size) {
+  if (size <= kMaxSize) return;
+  throw SqlError(ERRCODE_PROGRAM_LIMIT_EXCEEDED, "automerge result would be larger than 1 GB",
+                 "Each row repeats the actors, authors, keys and messages that the document holds once.");
+}
+
 }  // namespace pg_automerge

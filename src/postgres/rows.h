@@ -4,9 +4,11 @@
 
 #include <array>
 
+#include "automerge/support/forecast.h"
 #include "postgres/guard.h"
 
 extern "C" {
+#include "access/htup_details.h"
 #include "catalog/pg_type_d.h"
 #include "funcapi.h"
 }
@@ -26,6 +28,9 @@ class Row {
 
   Datum to_datum(TupleDesc shape) {
     return HeapTupleGetDatum(heap_form_tuple(shape, values_.data(), nulls_.data()));
+  }
+  size_t stored_size(TupleDesc shape) {
+    return MAXALIGN(SizeofHeapTupleHeader) + heap_compute_data_size(shape, values_.data(), nulls_.data());
   }
   void append_to(const ReturnSetInfo& set) {
     tuplestore_putvalues(set.setResult, set.setDesc, values_.data(), nulls_.data());
@@ -53,6 +58,7 @@ Datum make_row(FunctionCallInfo fcinfo, const ColumnTypes& types, Fill fill) {
 }
 
 // The result of a set-returning function. The rows go to a tuplestore, so nothing of ours outlives the call.
+// It spills to disk, and a small document can describe endless rows, so more than 1 GB is refused.
 class RowSet {
  public:
   RowSet(FunctionCallInfo fcinfo, const ColumnTypes& types);
@@ -68,12 +74,22 @@ class RowSet {
       Row row;
       fill(row);
       MemoryContextSwitchTo(caller);
-      row.append_to(*set_);
+      size_ += row.stored_size(set_->setDesc);
+      if (size_ <= kMaxSize) row.append_to(*set_);
       MemoryContextReset(row_memory_);
     });
+    check_size(size_);
   }
 
+  // Refuses at once what add() would refuse later.
+  static void check_forecast(const automerge::Forecast& forecast);
+
  private:
+  static constexpr uint64_t kMaxSize = uint64_t{1} << 30;
+
+  static void check_size(uint64_t size);
+
+  uint64_t size_ = 0;
   const ReturnSetInfo* set_;
   MemoryContext row_memory_ = nullptr;
 };

@@ -41,6 +41,12 @@ automerge::WriteOptions write_options() {
   return {verify_writes, in_bytes(max_load_kilobytes).value_or(UINT64_MAX)};
 }
 
+automerge::WriteOptions rewrite_options() {
+  automerge::WriteOptions options = write_options();
+  options.check_authors = false;
+  return options;
+}
+
 std::string describe_memory_limit() {
   return max_load_kilobytes % kKilo == 0 ? std::to_string(max_load_kilobytes / kKilo) + " MB"
                                          : std::to_string(max_load_kilobytes) + " kB";

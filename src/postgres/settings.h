@@ -9,6 +9,9 @@ void define_settings();
 
 automerge::WriteOptions write_options();
 
+// For bytes that a database has accepted before.
+automerge::WriteOptions rewrite_options();
+
 // "64 MB" or "100 kB".
 std::string describe_memory_limit();
 

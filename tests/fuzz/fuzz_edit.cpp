@@ -9,6 +9,7 @@
 #include "automerge/history/changes.h"
 #include "automerge/merge/fork.h"
 #include "automerge/read/blame.h"
+#include "automerge/read/bounds.h"
 #include "automerge/read/conflicts.h"
 #include "automerge/read/diff.h"
 #include "automerge/read/stats.h"
@@ -45,12 +46,25 @@ void add_content(Arena& arena, ContentBuilder& content, const Value& value, size
   }
 }
 
+// Fuzzing learns the strings that are compared, and would reuse a fixed actor.
+Hash actor_seed;
+
+OwnActors::Id next_actor() {
+  actor_seed = sha256(actor_seed.view());
+  OwnActors::Id actor;
+  std::copy_n(actor_seed.bytes.begin(), actor.size(), actor.begin());
+  return actor;
+}
+
 class Exercise {
  public:
-  Exercise(ByteView stored, bool sound) : stored_(stored), document_(stored), sound_(sound) {}
+  Exercise(ByteView stored, bool sound) : stored_(stored), document_(stored), sound_(sound) {
+    actor_seed = sha256(stored);
+  }
 
   void run() {
     attempt([&] { read_stats(stored_); });
+    attempt([&] { bound_content(stored_, 0); });
     attempt([&] { list_authors(stored_); });
     attempt(
         [&] { for_each_conflict(stored_, [&](const ConflictValue& found) { content_of(found.value); }); });
@@ -104,13 +118,12 @@ class Exercise {
     content_of(read_diff(arena_, stored_, heads, document_.heads()));
     content_of(read_diff(arena_, stored_, document_.heads(), heads));
     const Content past = content_in(stored_, heads);
-    const auto same_kind = [](const Value& shown, Kind kind) {
-      return shown.kind() == kind ? std::optional(shown) : std::nullopt;
-    };
     const Member moved{"moved", read_value(arena_, stored_, {}, heads).value_or(Value())};
     for (const Content& wanted : {past, content_of(Value::of_members({&moved, 1}))}) {
-      const ByteView updated = keep(edit_update(document_, content_in(stored_), wanted, same_kind, options_));
+      const ByteView updated = keep(edit_update(document_, content_in(stored_), wanted, keep_kind, options_));
       check(same_content(content_in(updated), wanted), "an update gives its content");
+      ValueInMemory next(updated);
+      keep(edit_update(next, wanted, content_in(stored_), keep_kind, options_));
     }
     check(same_content(content_in(keep(fork_at(stored_, heads))), past),
           "a fork has the content of its heads");
@@ -129,7 +142,7 @@ class Exercise {
           if (blame.run) arena_.copy(blame.run->text);
         });
       });
-      attempt([&] { keep(edit_set(document_, target, content, options_)); });
+      attempt([&] { keep(edit_set(document_, target, content, keep_kind, options_)); });
       attempt([&] { keep(edit_insert(document_, target, content, options_)); });
       attempt([&] { keep(edit_delete(document_, target, options_)); });
       attempt([&] { keep(edit_increment(document_, target, INT64_MAX, options_)); });
@@ -150,9 +163,9 @@ class Exercise {
   ValueInMemory document_;
   bool sound_;
   Arena arena_;
-  // Fuzzing learns the strings that are compared, and would reuse a fixed actor.
-  Hash actor_ = sha256(stored_);
-  EditOptions options_{.actor = actor_.view(), .write = kOptions};
+  std::array<OwnActors::Entry, 2> entries_{};
+  OwnActors actors_{entries_, next_actor};
+  EditOptions options_{.actors = actors_, .write = kOptions};
 };
 
 }  // namespace

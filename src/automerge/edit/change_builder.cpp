@@ -28,8 +28,14 @@ ChangeBuilder::ChangeBuilder(const Document& document, const EditOptions& option
     : document_(document),
       options_(options),
       budget_(options.write.memory_limit, Budget::For::kApplying),
-      start_op_(greatest_counter(document) + 1),
-      next_{document.actors.count, start_op_} {}
+      turn_(options.actors.next_turn(document, options.author)),
+      actors_(document.actors.decode()),
+      start_op_(greatest_counter(document) + 1) {
+  const auto own = turn_.seq == 1 ? actors_.end() : std::ranges::find(actors_, turn_.actor_view());
+  next_ = {static_cast<uint32_t>(own - actors_.begin()), start_op_};
+  // The encoder needs only the other actors in byte order.
+  if (own == actors_.end()) actors_.push_back(turn_.actor_view());
+}
 
 OpRun ChangeBuilder::next_op(OpId object, OpId key, uint64_t count) {
   poll_interrupts();
@@ -216,24 +222,21 @@ OpId ChangeBuilder::mark(OpId text, OpId begin_after, OpId end_after, const Mark
   return add(end_after, mark.expands_after).id.plus(-1);
 }
 
-std::optional<Bytes> ChangeBuilder::finish() {
+std::optional<ChangeBuilder::Finished> ChangeBuilder::finish() {
   if (runs_.empty()) return std::nullopt;
-  // The encoder needs only the other actors in byte order.
-  Vector<ByteView> actors = document_.actors.decode();
-  actors.push_back(options_.actor);
   Bytes extra;
-  if (options_.author) {
+  if (options_.author && turn_.seq == 1) {
     extra.push_back(1);
     append_blob(extra, *options_.author);
   }
-  const ChangeMeta meta{1, options_.time, options_.message, extra.view()};
-  ChangeEncoder encoder(actors);
+  const ChangeMeta meta{turn_.seq, options_.time, options_.message, extra.view()};
+  ChangeEncoder encoder(actors_);
   const std::span<char> chunk = blame_input([&] {
     return encoder.encode({document_.heads, next_.actor, meta, start_op_, next_.counter - 1},
                           [&](auto visit) { std::ranges::for_each(runs_, visit); });
   });
-  seal_chunk(chunk);
-  return Bytes({chunk.data(), chunk.size()});
+  const Hash hash = seal_chunk(chunk);
+  return Finished{Bytes({chunk.data(), chunk.size()}), turn_, hash};
 }
 
 }  // namespace automerge

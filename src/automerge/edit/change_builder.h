@@ -1,4 +1,4 @@
-// Collects the operations of one new change, made at a document's heads by an actor that it does not know.
+// Collects the operations of one new change, made at a document's heads.
 #pragma once
 
 #include "automerge/edit/content.h"
@@ -16,7 +16,7 @@ struct Slot {
   std::span<const VisibleOp> ops;  // the visible ones with their ids, ascending
 };
 
-// Ids index the document's actors, and the new one comes after them. All strings must outlive this object.
+// Ids index the document's actors, and a new one comes after them. All strings must outlive this object.
 class ChangeBuilder {
  public:
   ChangeBuilder(const Document& document, const EditOptions& options);
@@ -34,8 +34,14 @@ class ChangeBuilder {
   // Throws if that many more operations would be over the memory limit.
   void check_room(uint64_t operations) const { budget_.check({.operations = operations}); }
 
-  // The change chunk, or nothing if it would be empty.
-  std::optional<Bytes> finish();
+  struct Finished {
+    Bytes chunk;
+    OwnActors::Turn turn;
+    Hash hash;
+  };
+
+  // Nothing if the change would be empty.
+  std::optional<Finished> finish();
 
  private:
   struct Unfilled {
@@ -55,6 +61,8 @@ class ChangeBuilder {
   const Document& document_;
   const EditOptions& options_;
   Budget budget_;
+  OwnActors::Turn turn_;
+  Vector<ByteView> actors_;
   uint32_t start_op_;
   OpId next_;
   OpRuns runs_;

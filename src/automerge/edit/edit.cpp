@@ -1,5 +1,6 @@
 #include "automerge/edit/edit.h"
 
+#include "automerge/edit/prose.h"
 #include "automerge/edit/sequence.h"
 #include "automerge/edit/update.h"
 
@@ -8,14 +9,17 @@ namespace {
 
 template <class Edit>
 Edited with_editor(StoredValue& stored, const EditOptions& options, Edit edit) {
-  std::optional<Bytes> chunk;
+  std::optional<ChangeBuilder::Finished> change;
   {
     const Document document = Document::parse_stored(stored.all());
     Editor editor(document, options);
     edit(editor);
-    chunk = editor.change().finish();
+    change = editor.change().finish();
   }
-  return chunk ? merge_input(stored, chunk->view(), options.write) : std::nullopt;
+  if (!change) return std::nullopt;
+  Edited edited = merge_input(stored, change->chunk.view(), options.write);
+  options.actors.note_issued(change->turn, change->hash);
+  return edited;
 }
 
 [[noreturn]] void throw_missing(const Target& target, std::string detail = {},
@@ -118,20 +122,29 @@ Sequence open_text(Editor& editor, const Target& target, uint64_t end) {
   return text;
 }
 
-bool holds_scalar(const VisibleOp& op, const Content& content) {
-  return op.action == Action::kSet && kind_of(op) == content.kind() &&
-         same_scalar(scalar_of(op), content.value);
+bool already_shows(Editor& editor, const VisibleOp& op, const Value& value, const Retype& retype) {
+  if (op.action == Action::kMakeText) {
+    return value.kind() == Kind::kText && is_short(value.bytes()) && editor.read(op).bytes() == value.bytes();
+  }
+  const std::optional<Value> alike = op.action == Action::kSet ? retype(value, kind_of(op)) : std::nullopt;
+  return alike && same_scalar(scalar_of(op), *alike);
 }
 
 }  // namespace
 
-Edited edit_set(StoredValue& document, const Target& target, const Content& content,
+std::optional<Value> keep_kind(const Value& shown, Kind kind) {
+  return shown.kind() == kind ? std::optional(shown) : std::nullopt;
+}
+
+Edited edit_set(StoredValue& document, const Target& target, const Content& content, const Retype& retype,
                 const EditOptions& options) {
   return with_editor(document, options, [&](Editor& editor) {
     Parent parent(editor, target);
     std::optional<Slot> slot = parent.slot();
     if (!slot) return parent.add(content);
-    if (!holds_scalar(slot->ops.back(), content)) return editor.change().put(*slot, content);
+    if (!already_shows(editor, slot->ops.back(), content.value, retype)) {
+      return editor.change().put(*slot, content);
+    }
     // As in Automerge, setting what is there already only settles a conflict.
     slot->ops = slot->ops.first(slot->ops.size() - 1);
     if (!slot->ops.empty()) editor.change().remove(*slot);

@@ -8,6 +8,7 @@
 #include <functional>
 
 #include "automerge/edit/content.h"
+#include "automerge/edit/own_actors.h"
 #include "automerge/edit/text_diff.h"
 #include "automerge/merge/merge.h"
 #include "automerge/read/read.h"
@@ -15,7 +16,7 @@
 namespace automerge {
 
 struct EditOptions {
-  ByteView actor;  // must never have been used
+  OwnActors& actors;
   int64_t time = 0;
   std::optional<ByteView> message;
   std::optional<ByteView> author;
@@ -29,8 +30,15 @@ struct Target {
 
 using Edited = std::optional<Bytes>;
 
-// The last step may name a new key, or the end of a list: by its length, or as the key "-".
-Edited edit_set(StoredValue& document, const Target& target, const Content& content,
+// The value of a kind that the caller would show as this scalar or text, if there is one.
+using Retype = std::function<std::optional<Value>(const Value& shown, Kind kind)>;
+
+// The Retype of a caller that tells all kinds apart.
+std::optional<Value> keep_kind(const Value& shown, Kind kind);
+
+// The last step may name a new key, or the end of a list: by its length, or as the key "-". A scalar or a
+// short text that already shows as `content` stays.
+Edited edit_set(StoredValue& document, const Target& target, const Content& content, const Retype& retype,
                 const EditOptions& options);
 // Inserts before an item of a list, or at its end.
 Edited edit_insert(StoredValue& document, const Target& target, const Content& content,
@@ -42,11 +50,9 @@ Edited edit_splice(StoredValue& document, const Target& target, const Splice& sp
                    const EditOptions& options);
 Edited edit_mark(StoredValue& document, const Target& target, const Mark& mark, const EditOptions& options);
 
-// The value of a kind that the caller would show as this scalar or text, if there is one.
-using Retype = std::function<std::optional<Value>(const Value& shown, Kind kind)>;
-
 // Makes the root read as `after`. `before` is how the caller shows it now: the same tree, but for the kinds
-// of its scalars and for U+FFFD in place of NUL. Whatever is equal in the two is left alone.
+// of its scalars and for U+FFFD in place of NUL. Whatever is equal in the two is left alone. A text
+// is spliced if it is prose (prose.h), and otherwise replaced.
 Edited edit_update(StoredValue& document, const Content& before, const Content& after, const Retype& retype,
                    const EditOptions& options);
 

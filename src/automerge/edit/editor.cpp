@@ -2,10 +2,13 @@
 
 #include "automerge/encoding/utf8.h"
 #include "automerge/read/path.h"
+#include "automerge/read/tree.h"
 
 namespace automerge {
 
 std::optional<VisibleOp> Editor::find(Path path) { return follow(skim_, path); }
+
+Value Editor::read(const VisibleOp& op) { return read_tree(arena_, skim_, op); }
 
 void Editor::for_each_slot(OpId map, std::span<const ByteView> keys,
                            const std::function<void(size_t, const Slot&)>& visit) {

@@ -23,6 +23,9 @@ class Editor {
   // See follow().
   std::optional<VisibleOp> find(Path path);
 
+  // The value of an operation, with all that is inside it.
+  Value read(const VisibleOp& op);
+
   // Calls visit(index, slot) for each present key of a map that reads as one of the ascending `keys`. Several
   // can, as U+FFFD also stands for NUL, and then the last is the one that shows.
   void for_each_slot(OpId map, std::span<const ByteView> keys,

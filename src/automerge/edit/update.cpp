@@ -2,6 +2,7 @@
 
 #include "automerge/edit/list_diff.h"
 #include "automerge/edit/moves.h"
+#include "automerge/edit/prose.h"
 #include "automerge/edit/sequence.h"
 #include "automerge/encoding/characters.h"
 #include "automerge/read/walk.h"
@@ -11,7 +12,8 @@ namespace {
 
 class Updater {
  public:
-  Updater(Editor& editor, const Retype& retype) : editor_(editor), retype_(retype), moves_(editor, retype) {}
+  Updater(Editor& editor, const Retype& retype)
+      : editor_(editor), retype_(retype), moves_(editor, retype), prose_(editor.document()) {}
 
   void run(const Content& before, const Content& after) {
     for (tasks_.push({{}, &before, &after}); !tasks_.empty();) {
@@ -21,7 +23,7 @@ class Updater {
       } else if (task.after->kind() == Kind::kList) {
         update_list(task.object, task.before->children, task.after->children);
       } else {
-        update_text(task.object, task.before->value.bytes(), task.after->value.bytes());
+        update_text(task);
       }
     }
     for (const auto& [slot, contents, inserts] : additions_) {
@@ -39,6 +41,7 @@ class Updater {
     OpId object;
     const Content* before;
     const Content* after;
+    const Slot* slot = nullptr;  // of a text, which may have to be replaced
   };
   // A key whose content differs. A side that lacks it is null.
   struct KeyChange {
@@ -54,9 +57,14 @@ class Updater {
     bool inserts;  // after the slot's element
   };
 
-  void put(Slot slot, const Content& content) {
+  // A copy that lasts as long as the editor.
+  const Slot& keep(Slot slot) {
     slot.ops = editor_.arena().copy(slot.ops);
-    additions_.push_back({slot, {&content, 1}, false});
+    return editor_.arena().copy<Slot>({&slot, 1}).front();
+  }
+
+  void put(const Slot& slot, const Content& content) {
+    additions_.push_back({keep(slot), {&content, 1}, false});
   }
 
   void update_map(OpId map, Contents before, Contents after) {
@@ -117,20 +125,25 @@ class Updater {
     replace_until({before.size(), after.size()});
   }
 
-  void update_text(OpId object, ByteView before, ByteView after) {
+  void update_text(const Task& task) {
+    const ByteView before = task.before->value.bytes();
+    const ByteView after = task.after->value.bytes();
+    if (!prose_.is_prose(task.object, before, after)) return editor_.change().put(*task.slot, *task.after);
+
     // Comparing takes memory for each character, so a text that grows too much is refused first.
     const uint64_t new_length = count_characters(after);
     editor_.change().check_room(new_length - std::min(new_length, count_characters(before)));
     const Vector<Splice> splices = diff_text(before, after);
     if (splices.empty()) return;
-    Sequence(editor_, object, Kind::kText, splices.back().position + splices.back().deleted).splice(splices);
+    Sequence(editor_, task.object, Kind::kText, splices.back().position + splices.back().deleted)
+        .splice(splices);
   }
 
   void update_slot(const Slot& slot, const Content& before, const Content& after) {
     const VisibleOp& current = slot.ops.back();
     const Kind kind = kind_of(current) == Kind::kTable ? Kind::kMap : kind_of(current);
     if (makes_object(current.action) && kind == before.kind() && kind == after.kind()) {
-      return tasks_.push({current.id, &before, &after});
+      return tasks_.push({current.id, &before, &after, kind == Kind::kText ? &keep(slot) : nullptr});
     }
     const std::optional<Value> alike =
         makes_object(current.action) ? std::nullopt : retype_(after.value, kind);
@@ -147,6 +160,7 @@ class Updater {
   const Retype& retype_;
   ObjectQueue<Task> tasks_;
   Moves moves_;
+  ProseTest prose_;
   Deque<Addition> additions_;
 };
 

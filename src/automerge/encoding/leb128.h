@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <optional>
 
 #include "automerge/support/bytes.h"
 #include "automerge/support/error.h"
@@ -78,6 +79,14 @@ class Reader {
       return static_cast<int8_t>(first << 1) >> 1;
     }
     return static_cast<int64_t>(continue_number<true>(first));
+  }
+
+  // As any_unsigned(), but where that would throw, this gives nothing and stays in place.
+  std::optional<uint64_t> try_unsigned() {
+    const ByteView ahead = rest().substr(0, kMaxLebSize);
+    const auto* last = std::ranges::find_if(ahead, [](uint8_t byte) { return byte < 0x80; });
+    if (last == ahead.end() || (last - ahead.begin() == kMaxLebSize - 1 && *last > 1)) return std::nullopt;
+    return any_unsigned();
   }
 
   // These two demand the shortest form.

@@ -84,16 +84,13 @@ uint32_t decode_ops(const ParsedChange& change, Actors actors, OpRuns& runs) {
 }
 
 std::optional<ByteView> author_in(ByteView extra) {
-  if (!extra.starts_with('\x01')) return std::nullopt;
-  // Only one width of the length can fit, so nothing needs decoding.
-  for (size_t width = 1; width < extra.size() && width <= kMaxLebSize; ++width) {
-    std::array<char, kMaxLebSize> length{};
-    const ByteView author = extra.substr(1 + width);
-    if (extra.substr(1, width) == ByteView(length.data(), write_unsigned(length.data(), author.size()))) {
-      return author;
-    }
-  }
-  return std::nullopt;
+  constexpr uint64_t kAuthorTag = 1;
+  Reader in(extra);
+  if (in.try_unsigned() != kAuthorTag) return std::nullopt;
+  // JavaScript's engine keeps the low 32 bits of the length.
+  const std::optional<uint64_t> size = in.try_unsigned();
+  if (!size || static_cast<uint32_t>(*size) > in.rest().size()) return std::nullopt;
+  return in.take(static_cast<uint32_t>(*size));
 }
 
 void ChangeEncoder::begin(const Fields& fields) {

@@ -44,7 +44,8 @@ void decode_rows(OpCursor& ops, RowRange rows, OpId first_id, OpRuns& runs);
 // Joins a delete of one element to a run of them, if it goes on from there. Each must have one predecessor.
 bool extend_deletes(OpRun& run, const OpRun& next);
 
-// The author that a change's extra bytes name: 01, then a length and as many bytes.
+// The author that a change's extra bytes name: the number 1, a length and as many bytes. Either number may be
+// padded, and anything may follow.
 std::optional<ByteView> author_in(ByteView extra);
 
 // Makes change chunks, reusing its buffers. It checks what only a whole change shows: that counters leave no

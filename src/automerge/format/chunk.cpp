@@ -5,6 +5,16 @@ namespace {
 
 constexpr size_t kChecksumSize = 4;
 
+[[noreturn]] void throw_unknown_type(uint8_t type, SourceLine where = SourceLine()) {
+  constexpr uint8_t kSignatures = 4;
+  throw Error(Fault::kCorrupt, "chunk has an unknown type", "Its type is " + std::to_string(type) + ".",
+              type != kSignatures ? ""
+                                  : "Chunk type 4 comes from an Automerge newer than 3.5, which uses it for "
+                                    "signatures or a new save format. Send an unsigned save in the format of "
+                                    "3.5, or the changes alone.",
+              where);
+}
+
 }  // namespace
 
 ChunkHeader read_chunk_header(Reader& in) {
@@ -12,7 +22,7 @@ ChunkHeader read_chunk_header(Reader& in) {
   in.take(kMagic.size());
   const ByteView checksum = in.take(kChecksumSize);
   const uint8_t type = in.byte();
-  expect(type <= static_cast<uint8_t>(ChunkType::kBundle), "chunk has an unknown type");
+  if (type > static_cast<uint8_t>(ChunkType::kBundle)) throw_unknown_type(type);
   return {checksum, static_cast<ChunkType>(type), in.exact_unsigned()};
 }
 

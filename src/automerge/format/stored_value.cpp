@@ -46,6 +46,11 @@ void seal(std::span<char> stored) {
   if (chunk.checksum == kUnsealed) seal_chunk(stored.first(chunk.bytes.size()));
 }
 
+bool is_sealed(ByteView stored) {
+  Reader in(stored);
+  return read_chunk_header(in).checksum != kUnsealed;
+}
+
 void check_seal(ByteView stored) {
   Reader in(stored);
   const Chunk chunk = read_chunk(in);

@@ -36,10 +36,11 @@ class ValueInMemory final : public StoredValue {
   ByteView bytes_;
 };
 
-// The engine makes values without their checksum, which no reader needs. seal() fills it in, and must be
-// called before the bytes are stored or sent. It leaves an existing checksum alone, so damage stays
+// The engine makes values with a checksum of zero, since none of its readers needs one. seal() fills it in,
+// and must be called before the bytes go to a client. It leaves an existing checksum alone, so damage stays
 // detectable.
 void seal(std::span<char> stored);
+bool is_sealed(ByteView stored);
 
 // Throws Fault::kCorrupt if a value is sealed and its checksum is wrong.
 void check_seal(ByteView stored);

@@ -7,6 +7,18 @@
 namespace automerge {
 namespace {
 
+Forecast forecast(const Timeline& timeline, const ChangeRows& rows) {
+  Forecast total{rows.size()};
+  ChangeCursor changes(timeline.document().changes, timeline.document().actors.count);
+  for (const uint32_t row : rows) {
+    poll_interrupts();
+    const uint64_t hashes = 1 + changes.dep_count.seek(row).item();
+    total.id_bytes += timeline.actors()[changes.actor_at(row)].size() + hashes * sizeof(Hash);
+    total.text_bytes += changes.message.seek(row).item().size();
+  }
+  return total;
+}
+
 void report_rows(const History& history, const ChangeRows& rows, const ChangeCallback& report) {
   Rebuild(history.timeline(), history.known(), rows).run([&](Change change) {
     if (change.message == ByteView()) change.message.reset();
@@ -16,12 +28,15 @@ void report_rows(const History& history, const ChangeRows& rows, const ChangeCal
 
 }  // namespace
 
-void for_each_change_since(StoredValue& value, Hashes since, const ChangeCallback& report) {
+void for_each_change_since(StoredValue& value, Hashes since, const ChangeCallback& report,
+                           const ForecastCallback& warn) {
   Vector<Hash> sorted(since.begin(), since.end());
   sort(sorted);
   if (!since.empty() && all_among(value.heads(), sorted)) return;
   History history(Document::parse_stored(value.all()));
-  report_rows(history, history.timeline().rows_after(history.seqs_since(since)), report);
+  const ChangeRows rows = history.timeline().rows_after(history.seqs_since(since));
+  if (warn) warn(forecast(history.timeline(), rows));
+  report_rows(history, rows, report);
 }
 
 void find_change(StoredValue& value, const Hash& hash, const ChangeCallback& report) {

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "automerge/format/stored_value.h"
+#include "automerge/support/forecast.h"
 
 namespace automerge {
 
@@ -24,7 +25,8 @@ struct Change {
 using ChangeCallback = std::function<void(const Change&)>;
 
 // Reports, in the document's order, the changes that a replica at `since` lacks. Unknown hashes are ignored.
-void for_each_change_since(StoredValue& value, Hashes since, const ChangeCallback& report);
+void for_each_change_since(StoredValue& value, Hashes since, const ChangeCallback& report,
+                           const ForecastCallback& warn = {});
 
 // Reports the change with this hash, if there is one.
 void find_change(StoredValue& value, const Hash& hash, const ChangeCallback& report);

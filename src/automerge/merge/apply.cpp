@@ -43,9 +43,10 @@ Vector<ByteView> actors_after(const Timeline& base, const Batch& batch) {
 
 class Applier {
  public:
-  Applier(const History& base, const Batch& batch)
+  Applier(const History& base, const Batch& batch, bool check_authors)
       : base_(base),
         batch_(batch),
+        check_authors_(check_authors),
         old_count_(base.timeline().size()),
         actors_(actors_after(base.timeline(), batch)),
         document_(base.document()) {
@@ -133,7 +134,8 @@ class Applier {
       deps_left = deps_left.subspan(deps.size());
       uint32_t deps_max_op = 0;
       for (const uint32_t dep : deps) deps_max_op = std::max(deps_max_op, max_op_of(dep));
-      check_change(change.actor, change.meta, {change.start_op, max_op, deps_max_op, last_counters_[actor]});
+      check_counters({change.start_op, max_op, deps_max_op, last_counters_[actor]});
+      if (check_authors_) check_author(change.actor, change.meta);
 
       if (incoming->empty_message) change.meta.message = ByteView();
       appender.add(actor, change.meta, max_op, deps);
@@ -172,6 +174,7 @@ class Applier {
 
   const History& base_;
   const Batch& batch_;
+  bool check_authors_;
   uint32_t old_count_;
   Vector<ByteView> actors_;
   Document document_;  // renumbered to actors_
@@ -188,11 +191,11 @@ class Applier {
 }  // namespace
 
 Bytes apply(const History& base, const Batch& batch, const ApplyOptions& options) {
-  blame_input([&] { charge_batch(batch, Budget(options.memory_limit, options.batch)); });
-  Applier applier(base, batch);
+  blame_input([&] { charge_batch(batch, Budget(options.write.memory_limit, options.batch)); });
+  Applier applier(base, batch, options.write.check_authors);
   Bytes stored = applier.apply();
-  charge_result(stored.view(), Budget(options.memory_limit, options.result));
-  if (options.verify) applier.verify(stored.view());
+  charge_result(stored.view(), Budget(options.write.memory_limit, options.result));
+  if (options.write.verify) applier.verify(stored.view());
   return stored;
 }
 

@@ -4,12 +4,12 @@
 #include "automerge/history/history.h"
 #include "automerge/merge/budget.h"
 #include "automerge/merge/incoming.h"
+#include "automerge/merge/merge.h"
 
 namespace automerge {
 
 struct ApplyOptions {
-  bool verify;
-  uint64_t memory_limit;
+  WriteOptions write;
   Budget::For batch;  // how a refusal names the batch
   Budget::For result;
 };

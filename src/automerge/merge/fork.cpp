@@ -33,8 +33,9 @@ Bytes fork_at(ByteView stored, Hashes heads) {
   // A change made at older heads can name operations, or follow a change of its own, outside its ancestry.
   try {
     if (!plan.pending.empty()) throw_invalid("a change lacks an earlier one by its actor");
-    // No limit applies: the result is a part of what is stored.
-    return apply(empty, plan.batch, {false, UINT64_MAX, Budget::For::kApplying, Budget::For::kResult});
+    // The result is a part of what is stored, so no limit applies and nothing needs checking again.
+    return apply(empty, plan.batch,
+                 {{.verify = false, .check_authors = false}, Budget::For::kApplying, Budget::For::kResult});
   } catch (const Error& error) {
     if (error.fault != Fault::kInvalidInput) throw;
     throw Error(Fault::kInvalidArgument,

@@ -100,8 +100,7 @@ void Intake::take_bundle(ByteView body) {
 
 std::optional<Bytes> Intake::apply(Budget::For result) {
   if (schedule_.batch.changes.empty()) return std::move(adopted_);
-  return automerge::apply(*base_, schedule_.batch,
-                          {options_.verify, options_.memory_limit, Budget::For::kInput, result});
+  return automerge::apply(*base_, schedule_.batch, {options_, Budget::For::kInput, result});
 }
 
 }  // namespace automerge

@@ -64,7 +64,7 @@ Incoming difference(History& base, const History& other) {
   throw_corrupt("heads do not match the changes");
 }
 
-Union unite(ByteView first, ByteView second, const WriteOptions& options) {
+Union unite(ByteView first, ByteView second, WriteOptions options) {
   History base(Document::parse_stored(first));
   History other(Document::parse_stored(second));
   if (base.timeline().covers(other.timeline())) {
@@ -80,9 +80,8 @@ Union unite(ByteView first, ByteView second, const WriteOptions& options) {
   const Schedule plan = schedule(base, incoming);
   expect(plan.pending.empty() && !plan.batch.changes.empty(), "changes are missing dependencies");
   // The changes were just rebuilt from a stored value and hashed, so none needs verifying.
-  return {
-      Union::Is::kNew,
-      apply(base, plan.batch, {false, options.memory_limit, Budget::For::kApplying, Budget::For::kResult})};
+  options.verify = false;
+  return {Union::Is::kNew, apply(base, plan.batch, {options, Budget::For::kApplying, Budget::For::kResult})};
 }
 
 }  // namespace

@@ -12,6 +12,9 @@ struct WriteOptions {
   bool verify = true;
   // In bytes. Work estimated to need more is Fault::kOverBudget.
   uint64_t memory_limit = UINT64_MAX;
+  // Refuse an author after an actor's first change. Version 0.1.0 let some through, so what has been stored
+  // before must be spared this.
+  bool check_authors = true;
 };
 
 // Validates client bytes (a save, changes, bundles) and makes a stored value of them.

@@ -22,13 +22,16 @@ constexpr uint32_t kMaxSkippedCounters = 1U << 22;
 
 }  // namespace
 
-void check_change(ByteView actor, const ChangeMeta& meta, const CounterFacts& counters) {
+void check_counters(const CounterFacts& counters) {
   expect(counters.deps_max_op < counters.start_op, "change reuses operation counters of its dependencies");
   expect(counters.previous_max_op <= counters.deps_max_op,
          "change does not follow from its actor's previous one");
   const uint32_t skipped = counters.start_op - 1 - counters.deps_max_op;
   expect(skipped <= (counters.max_op < counters.start_op ? 0 : kMaxSkippedCounters),
          "change skips too many operation counters");
+}
+
+void check_author(ByteView actor, const ChangeMeta& meta) {
   if (meta.seq > 1 && author_in(meta.extra)) {
     throw_conflict(actor, " is assigned an author again at seq " + std::to_string(meta.seq), SourceLine());
   }

@@ -14,7 +14,10 @@ struct CounterFacts {
   uint32_t previous_max_op;  // of its actor
 };
 
-void check_change(ByteView actor, const ChangeMeta& meta, const CounterFacts& counters);
+void check_counters(const CounterFacts& counters);
+
+// Automerge cannot open a document in which an actor names an author after its first change.
+void check_author(ByteView actor, const ChangeMeta& meta);
 
 [[noreturn]] void throw_reused_actor(ByteView actor, uint64_t seq, SourceLine where = SourceLine());
 

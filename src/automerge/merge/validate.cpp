@@ -18,7 +18,7 @@ struct Findings {
   ChangeRows dep_rows;
 };
 
-Findings check_history(const Save& save) {
+Findings check_history(const Save& save, bool check_authors) {
   const Document& document = save.document;
   Findings found;
   found.canonical = has_canonical_columns(document);
@@ -46,9 +46,9 @@ Findings check_history(const Save& save) {
       facts[dep] = {facts[dep].max_op, std::max(facts[dep].last_dependent, change.row), false};
     }
     const auto max_op = static_cast<uint32_t>(change.start_op + change.op_count - 1);
-    check_change(change.actor, {change.seq, change.time, change.message, change.extra},
-                 {static_cast<uint32_t>(change.start_op), max_op, deps_max_op,
-                  std::exchange(counters[change.actor_index], max_op)});
+    check_counters({static_cast<uint32_t>(change.start_op), max_op, deps_max_op,
+                    std::exchange(counters[change.actor_index], max_op)});
+    if (check_authors) check_author(change.actor, {change.seq, change.time, change.message, change.extra});
     facts[change.row] = {max_op, initial_last_dependent(change.op_count), true};
     greatest_counter = std::max(greatest_counter, max_op);
     if (!found.canonical) {
@@ -75,7 +75,7 @@ Findings check_history(const Save& save) {
 }  // namespace
 
 Bytes validate(const Save& save, const WriteOptions& options) {
-  Findings found = blame_input([&] { return check_history(save); });
+  Findings found = blame_input([&] { return check_history(save, options.check_authors); });
   if (found.canonical) {
     return write_document(save.actors, found.heads, save.document.changes, save.document.ops,
                           found.known_hashes.view());
@@ -85,7 +85,7 @@ Bytes validate(const Save& save, const WriteOptions& options) {
   Batch batch{{}, std::move(found.dep_rows)};
   for (const IncomingChange& change : found.changes.changes) batch.changes.push_back(&change);
   return apply(History(Document::parse_stored(kEmptyDocument)), batch,
-               {options.verify, options.memory_limit, Budget::For::kInput, Budget::For::kNormalizedInput});
+               {options, Budget::For::kInput, Budget::For::kNormalizedInput});
 }
 
 }  // namespace automerge

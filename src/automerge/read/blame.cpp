@@ -1,49 +1,13 @@
 #include "automerge/read/blame.h"
 
 #include "automerge/encoding/characters.h"
-#include "automerge/format/change_table.h"
 #include "automerge/history/authors.h"
+#include "automerge/history/change_finder.h"
 #include "automerge/history/history.h"
 #include "automerge/read/path.h"
 
 namespace automerge {
 namespace {
-
-// Finds the change that made an operation.
-class ChangeFinder {
- public:
-  struct Entry {
-    uint32_t max_op;
-    uint32_t row;
-    int64_t time;
-  };
-
-  explicit ChangeFinder(const Timeline& timeline) : entries_(timeline.size()), starts_(1) {
-    for (const uint32_t count : timeline.seqs()) starts_.push_back(starts_.back() + count);
-    ChangeCursor changes(timeline.document().changes, timeline.document().actors.count);
-    for (const Timeline::Stint& stint : timeline.stints()) {
-      for (uint32_t i = 0; i < stint.count; ++i) {
-        poll_interrupts();
-        const uint32_t row = stint.first_row + i;
-        entries_[starts_[stint.actor] + stint.first_seq - 1 + i] = {
-            changes.max_op_at(row), row, static_cast<int64_t>(changes.time.at(row))};
-      }
-    }
-  }
-
-  [[nodiscard]] const Entry& find(OpId id) const {
-    expect(id.actor + 1 < starts_.size(), "operation belongs to no change");
-    const auto end = entries_.begin() + starts_[id.actor + 1];
-    const auto found = std::partition_point(entries_.begin() + starts_[id.actor], end,
-                                            [=](const Entry& entry) { return entry.max_op < id.counter; });
-    expect(found != end && found->max_op >= id.counter, "operation belongs to no change");
-    return *found;
-  }
-
- private:
-  Vector<Entry> entries_;    // by actor, then seq
-  Vector<uint32_t> starts_;  // of each actor's entries
-};
 
 struct Piece {
   const ChangeFinder::Entry* change;
@@ -74,7 +38,8 @@ Deque<Piece> cut_by_change(StateReader& state, OpId object, const ChangeFinder& 
 
 }  // namespace
 
-void for_each_blame(ByteView stored, Path path, const std::function<void(const Blame&)>& report) {
+void for_each_blame(ByteView stored, Path path, const std::function<void(const Blame&)>& report,
+                    const ForecastCallback& warn) {
   const Document document = Document::parse_stored(stored);
   StateReader state(document, nullptr, StateReader::Ids::kAll);
   const std::optional<VisibleOp> op = follow(state, path);
@@ -86,10 +51,16 @@ void for_each_blame(ByteView stored, Path path, const std::function<void(const B
   Bytes text;
   const Deque<Piece> pieces = is_text ? cut_by_change(state, op->id, changes, text)
                                       : Deque<Piece>{{&changes.find(op->id), op->id.actor, 0}};
-  ChangeRows rows;
-  for (const Piece& piece : pieces) rows.push_back(piece.change->row);
-  const Vector<Hash> hashes = history.hashes_of(rows);
+  const Actors actors = history.timeline().actors();
   const Vector<std::optional<ByteView>> authors = authors_of(history.timeline());
+  ChangeRows rows;
+  Forecast forecast{pieces.size(), 0, text.size()};
+  for (const Piece& piece : pieces) {
+    rows.push_back(piece.change->row);
+    forecast.id_bytes += actors[piece.actor].size() + authors[piece.actor].value_or("").size() + sizeof(Hash);
+  }
+  if (warn) warn(forecast);
+  const Vector<Hash> hashes = history.hashes_of(rows);
 
   uint64_t start = 0;
   size_t offset = 0;
@@ -97,8 +68,8 @@ void for_each_blame(ByteView stored, Path path, const std::function<void(const B
   for (const auto& [change, actor, text_end] : pieces) {
     poll_interrupts();
     const Blame::Run run{start, text.view().substr(offset, text_end - offset)};
-    report({is_text ? std::optional(run) : std::nullopt, history.timeline().actors()[actor], authors[actor],
-            *hash++, change->time});
+    report(
+        {is_text ? std::optional(run) : std::nullopt, actors[actor], authors[actor], *hash++, change->time});
     start += count_characters(run.text);
     offset = text_end;
   }

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "automerge/read/read.h"
+#include "automerge/support/forecast.h"
 
 namespace automerge {
 
@@ -23,6 +24,7 @@ struct Blame {
 
 // Reports the longest runs of a text that one change inserted, in order, or else the one change that set the
 // value. The root and a path that leads nowhere have none.
-void for_each_blame(ByteView stored, Path path, const std::function<void(const Blame&)>& report);
+void for_each_blame(ByteView stored, Path path, const std::function<void(const Blame&)>& report,
+                    const ForecastCallback& warn = {});
 
 }  // namespace automerge

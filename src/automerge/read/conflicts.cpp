@@ -10,20 +10,24 @@ namespace {
 class ConflictFinder {
  public:
   explicit ConflictFinder(const Document& document)
-      : state_(document, nullptr, StateReader::Ids::kAll), values_(state_), trees_(arena_, values_) {}
+      : actors_(document.actors.decode()),
+        state_(document, nullptr, StateReader::Ids::kAll),
+        values_(state_),
+        trees_(arena_, values_) {}
 
-  void search() {
-    for (tasks_.push({{}, Kind::kMap, PathTree::kRoot}); !tasks_.empty();) search_object(tasks_.take());
+  void search(const ForecastCallback& warn) {
+    for (tasks_.push({{}, Kind::kMap, PathTree::kRoot, 0}); !tasks_.empty();) search_object(tasks_.take());
+    if (warn) warn(forecast_);
     trees_.finish();
   }
 
-  void report_all(Actors actors, const std::function<void(const ConflictValue&)>& report) const {
+  void report_all(const std::function<void(const ConflictValue&)>& report) const {
     Vector<PathStep> path;
     for (const Found& found : found_) {
       poll_interrupts();
       path.resize(paths_.length(found.path));
       paths_.for_each_step(found.path, [&](size_t index, const PathStep& step) { path[index] = step; });
-      report({path, found.id.counter, actors[found.id.actor], found.value, found.winner});
+      report({path, found.id.counter, actors_[found.id.actor], found.value, found.winner});
     }
   }
 
@@ -32,6 +36,7 @@ class ConflictFinder {
     OpId object;
     Kind kind;
     PathTree::Node path;
+    uint64_t path_size;  // with a length before each step
   };
   struct Found {
     PathTree::Node path;
@@ -44,31 +49,36 @@ class ConflictFinder {
     const RowRange rows = state_.rows_of(task.object);
     if (task.kind == Kind::kMap || task.kind == Kind::kTable) {
       state_.for_each_key(rows, [&](ByteView key, RowRange slot) {
-        search_slot(task.path, key_step(key), state_.visible(slot));
+        search_slot(task, key_step(key), state_.visible(slot));
         return true;
       });
       return;
     }
     uint64_t index = 0;
     state_.for_each_slot(rows, [&](std::span<const VisibleOp> ops, Row count, RowRange /*rows*/) {
-      search_slot(task.path, index_step(index), ops);
+      search_slot(task, index_step(index), ops);
       index += task.kind == Kind::kText ? width_in_text(ops.back(), count, count_characters) : count;
       return true;
     });
   }
 
-  void search_slot(PathTree::Node parent, const PathStep& step, std::span<const VisibleOp> ops) {
+  void search_slot(const Task& parent, const PathStep& step, std::span<const VisibleOp> ops) {
     if (ops.empty() || (ops.size() == 1 && !makes_object(ops.back().action))) return;
-    const PathTree::Node path = paths_.extend(parent, step);
-    if (makes_object(ops.back().action)) tasks_.push({ops.back().id, kind_of(ops.back()), path});
+    const PathTree::Node path = paths_.extend(parent.path, step);
+    const uint64_t path_size = parent.path_size + sizeof(uint32_t) + (step.key ? step.key->size() : 1);
+    if (makes_object(ops.back().action)) tasks_.push({ops.back().id, kind_of(ops.back()), path, path_size});
     if (ops.size() == 1) return;
     for (const VisibleOp& op : ops) {
       poll_interrupts();
       found_.push_back({path, op.id, &op == &ops.back(), {}});
       trees_.fill(found_.back().value, op);
+      ++forecast_.rows;
+      forecast_.id_bytes += actors_[op.id.actor].size();
+      forecast_.text_bytes += path_size;
     }
   }
 
+  Vector<ByteView> actors_;
   StateReader state_;
   StateReader values_;
   Arena arena_;
@@ -76,15 +86,17 @@ class ConflictFinder {
   ObjectQueue<Task> tasks_;
   PathTree paths_;
   Deque<Found> found_;  // trees_ points into it
+  Forecast forecast_;
 };
 
 }  // namespace
 
-void for_each_conflict(ByteView stored, const std::function<void(const ConflictValue&)>& report) {
+void for_each_conflict(ByteView stored, const std::function<void(const ConflictValue&)>& report,
+                       const ForecastCallback& warn) {
   const Document document = Document::parse_stored(stored);
   ConflictFinder finder(document);
-  finder.search();
-  finder.report_all(document.actors.decode(), report);
+  finder.search(warn);
+  finder.report_all(report);
 }
 
 }  // namespace automerge

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "automerge/read/read.h"
+#include "automerge/support/forecast.h"
 
 namespace automerge {
 
@@ -18,6 +19,7 @@ struct ConflictValue {
 
 // Reports each value of each key or element that has several, ascending by operation id, so the winner comes
 // last. Objects that are deleted or that lost a conflict are not searched.
-void for_each_conflict(ByteView stored, const std::function<void(const ConflictValue&)>& report);
+void for_each_conflict(ByteView stored, const std::function<void(const ConflictValue&)>& report,
+                       const ForecastCallback& warn = {});
 
 }  // namespace automerge

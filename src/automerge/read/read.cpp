@@ -31,13 +31,8 @@ std::optional<Result> read_at(ByteView stored, Path path, Version version, Build
 }  // namespace
 
 std::optional<Value> read_value(Arena& arena, ByteView stored, Path path, Version version) {
-  return read_at<Value>(stored, path, version, [&](StateReader& state, const VisibleOp& op) {
-    Value value;
-    TreeBuilder tree(arena, state);
-    tree.fill(value, op);
-    tree.finish();
-    return value;
-  });
+  return read_at<Value>(stored, path, version,
+                        [&](StateReader& state, const VisibleOp& op) { return read_tree(arena, state, op); });
 }
 
 std::optional<Spans> read_spans(Arena& arena, ByteView stored, Path path, Version version) {

@@ -13,6 +13,14 @@ VisibleOp nth_value(const VisibleOp& op, Row count, Row index) {
   return one;
 }
 
+Value read_tree(Arena& arena, StateReader& state, const VisibleOp& op) {
+  Value value;
+  TreeBuilder tree(arena, state);
+  tree.fill(value, op);
+  tree.finish();
+  return value;
+}
+
 void TreeBuilder::fill(Value& target, const VisibleOp& op) {
   target = shallow_value(op);
   if (makes_object(op.action)) tasks_.push({op.id, &target});

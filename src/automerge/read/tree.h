@@ -39,6 +39,9 @@ class TreeBuilder {
   Vector<ByteView> pieces_;
 };
 
+// The value of one operation, with all that is inside it.
+Value read_tree(Arena& arena, StateReader& state, const VisibleOp& op);
+
 // One of several values that lie back to back.
 VisibleOp nth_value(const VisibleOp& op, Row count, Row index);
 

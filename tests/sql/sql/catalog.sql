@@ -25,13 +25,14 @@ SELECT pg_describe_object(classid, objid, 0) FROM members
     AND NOT EXISTS (SELECT FROM pg_type WHERE objid IN (typarray, typrelid));
 
 -- Overloads
-SELECT merge(doc('base'), :'left')->>'status', (doc('base') || :'left_change'::bytea)->>'status', merge(doc('base'), NULL);
+SELECT merge(doc('base'), :'left')->>'status', (doc('base') || :'left_change'::bytea)->>'status', merge(doc('base'), NULL)->>'status';
 SELECT sqlstate_of($$SELECT doc('base') || '{"a": 1}'$$), (doc('base')::jsonb || '{"a": 1}')->'a';
 SELECT sqlstate_of($$SELECT merge(save('base'), save('left'))$$), sqlstate_of($$SELECT '{}'::jsonb::automerge$$);
-SELECT doc('base') = doc('idle'), doc('base') <> doc('left'), sqlstate_of($$SELECT DISTINCT doc('base')$$);
+SELECT doc('base') = doc('idle'), doc('base') <> doc('left');
 PREPARE untyped AS SELECT merge(doc, $1), doc || $2, automerge_contains(doc, $3), merge(doc, $4::bytea) FROM doc('base') doc;
 SELECT parameter_types FROM pg_prepared_statements;
-SELECT sqlstate_of($$SELECT FROM doc('base') doc GROUP BY doc$$), count(*) FROM pg_opclass WHERE opcintype = 'automerge'::regtype;
+SELECT amname, opcname, opcdefault, amvalidate(c.oid) FROM pg_opclass c JOIN pg_am a ON a.oid = opcmethod
+  WHERE opcintype = 'automerge'::regtype ORDER BY 1;
 
 -- Functions that claim to cost no more than an addition
 SELECT proname FROM pg_proc JOIN members ON classid = 'pg_proc'::regclass AND objid = oid

@@ -96,7 +96,37 @@ SELECT automerge_spans(new, '{icon}') FROM updated;
 SELECT merge(new, automerge_increment(old, '{likes}', 10))->'likes' FROM updated;
 SELECT automerge_update(doc, '{"likes": "many", "due": "soon", "tags": {}, "title": 1}')::jsonb FROM note;
 
--- Each call is a new actor, so edits of one version always merge
+-- Concurrent updates of a short value leave one of them whole, and those of prose both survive
+CREATE FUNCTION pg_temp.merged(doc automerge, one text, other text) RETURNS jsonb
+  RETURN merge(automerge_update(doc, jsonb_build_object('t', one)), automerge_update(doc, jsonb_build_object('t', other)))->'t';
+CREATE FUNCTION pg_temp.text_doc(value text) RETURNS automerge RETURN automerge_from_jsonb(jsonb_build_object('t', value));
+SELECT old, pg_temp.merged(pg_temp.text_doc(old), one, other) <@ jsonb_build_array(one, other) FROM (VALUES
+  ('draft', 'approved', 'rejected'), ('todo', 'done', 'done'), ('', 'done', 'done'), ('open', 'in review', 'on hold'),
+  ('2027-01-02', '2027-02-02', '2027-01-30'), (repeat('é', 64), '<' || repeat('é', 63), repeat('é', 63) || '>')
+) AS t (old, one, other);
+SELECT why, pg_temp.merged(doc, '<' || (doc->>'t'), (doc->>'t') || '>') = to_jsonb('<' || (doc->>'t') || '>') FROM (VALUES
+  ('long', pg_temp.text_doc(repeat('x', 65))),
+  ('grows long', pg_temp.text_doc(repeat('x', 64))),
+  ('line break', pg_temp.text_doc(E'a\nb')),
+  ('marked', automerge_mark(pg_temp.text_doc('ab'), '{t}', 0, 1, 'b', 'true')),
+  ('typed in', automerge_splice(pg_temp.text_doc('ab'), '{t}', 2, 0, 'c')),
+  ('typed into nothing', automerge_splice(pg_temp.text_doc(''), '{t}', 0, 0, 'c')),
+  ('deleted from', automerge_splice(pg_temp.text_doc('ab'), '{t}', 1, 1))
+) AS t (why, doc);
+SELECT pg_temp.merged(automerge_update(pg_temp.text_doc('new'), '{"t": "draft"}'), 'approved', 'rejected') <@ '["approved", "rejected"]';
+SELECT merge(automerge_update(doc, '{"l": ["x", "red"]}'), automerge_update(doc, '{"l": ["x", "green"]}'))->'l'
+         IN ('["x", "red"]', '["x", "green"]')
+  FROM automerge_from_jsonb('{"l": ["x", "blue"]}') doc;
+
+-- Setting what shows already adds no change, unless it is long or names another type
+SELECT key, automerge_set(doc, ARRAY[key], doc->key) *= doc FROM note, jsonb_object_keys(doc) key ORDER BY 1;
+SELECT automerge_set(doc, '{tags,1}', '"y"') *= doc, automerge_set(doc, '{meta,n}', '1.0') *= doc,
+       automerge_set(doc, '{tags,1}', '"y"', as_type => 'string') *= doc, automerge_set(doc, '{meta,n}', '1', as_type => 'uint') *= doc,
+       automerge_set(doc, '{tags,1}', '"z"') *= doc FROM note;
+SELECT automerge_set(doc, '{t}', '"s"') *= doc FROM automerge_set('\x', '{t}', '"s"', as_type => 'string') doc;
+SELECT length, automerge_set(doc, '{t}', doc->'t') *= doc FROM generate_series(64, 65) length, pg_temp.text_doc(repeat('x', length)) doc;
+
+-- Edits of one version always merge
 SELECT merge_agg(automerge_increment(doc, '{likes}'))->'likes' FROM note, generate_series(1, 100);
 
 -- An edit is a write

@@ -33,7 +33,7 @@ BEGIN
   ASSERT x::bytea = save('later') AND d->>'votes' = '7', 'a result that is the second argument is a copy';
 END $$;
 
--- Store, merge in place, store again
+-- Store, merge, store again. A variable holds a flat copy, and what is sent from it has its checksum.
 CREATE TABLE docs (doc automerge);
 DO $$
 DECLARE
@@ -42,10 +42,13 @@ BEGIN
   INSERT INTO docs VALUES (d);
   d := merge(d, change('left'));
   INSERT INTO docs VALUES (d);
-  ASSERT (SELECT count(*) FROM pg_backend_memory_contexts WHERE name = 'automerge expanded document') = 1;
-  ASSERT (SELECT live_documents FROM automerge_memory_usage()) = 1;
+  ASSERT (SELECT count(*) FROM pg_backend_memory_contexts WHERE name = 'automerge expanded document') = 0;
+  ASSERT (SELECT live_documents FROM automerge_memory_usage()) = 0;
 END $$;
-SELECT doc->>'status' FROM docs;
+INSERT INTO docs VALUES (doc('base') || change('left'));
+SELECT doc->>'status', is_sealed(doc), doc::bytea = save(name), doc::text = save(name)::text,
+       automerge_save(doc)::automerge::bytea = save(name), (SELECT merge_agg(d)::bytea FROM (VALUES (doc)) v (d)) = save(name)
+  FROM docs, LATERAL (SELECT CASE doc->>'status' WHEN 'draft' THEN 'base' ELSE 'left' END) n (name);
 
 -- One document at a time is alive
 SELECT automerge_memory_reset();
@@ -138,3 +141,23 @@ DECLARE
 BEGIN
   ASSERT merge(d, change('left')) ?? ANY ('{x, y, body}');
 END $$;
+DO $$
+DECLARE
+  d automerge := doc('base');
+BEGIN
+  d := CASE WHEN merge(d, change('left')) ?? ANY ('{x, y, title}') THEN d END;
+  ASSERT d::bytea = save('base');
+END $$;
+
+-- Nor may they free what a PL/pgSQL function has returned
+CREATE FUNCTION opened(bytes bytea) RETURNS automerge LANGUAGE plpgsql AS $$ BEGIN RETURN bytes::automerge; END $$;
+CREATE FUNCTION edited(d automerge) RETURNS automerge LANGUAGE plpgsql AS $$
+BEGIN
+  d := automerge_set(d, '{k}', '1');
+  RETURN d;
+END $$;
+SELECT expression, array_agg(DISTINCT result)
+  FROM unnest(ARRAY['opened(%2$s)', $$merged(%s, change('left'))$$, 'edited(%s)']) expression, readers_of(expression) result
+  GROUP BY 1 ORDER BY 1;
+CREATE TABLE copied AS SELECT title_of(d), d FROM (SELECT opened(bytes) AS d, generate_series(1, 3) FROM large) shared;
+SELECT title_of, d::bytea = bytes FROM copied, large;

@@ -1,9 +1,9 @@
 \pset format unaligned
 \pset tuples_only on
 CREATE TEMP TABLE versions AS
-  SELECT automerge_from_jsonb('{"text": "a😀c", "list": [1, 2], "gone": true}', author => 'a1') AS first;
+  SELECT automerge_from_jsonb('{"text": "a😀c\n", "list": [1, 2], "gone": true}', author => 'a1') AS first;
 ALTER TABLE versions ADD second automerge;
-UPDATE versions SET second = automerge_update(first, '{"text": "a😀bc", "list": [2], "new": {"k": 1}}', author => 'b2');
+UPDATE versions SET second = automerge_update(first, '{"text": "a😀bc\n", "list": [2], "new": {"k": 1}}', author => 'b2');
 
 -- Patches count UTF-16 units
 SELECT jsonb_array_elements(automerge_diff(second, automerge_heads(first), automerge_heads(second))) FROM versions;
@@ -15,7 +15,7 @@ SELECT automerge_diff(doc, '{}', automerge_heads(doc))
   FROM automerge_from_jsonb((repeat('{"a":', 9000) || '1' || repeat('}', 9000))::jsonb) doc;
 
 -- Blame counts characters
-SELECT start, text, author, hash = (automerge_heads(second))[1] FROM versions, automerge_blame(second, '{text}');
+SELECT start, to_json(text), author, hash = (automerge_heads(second))[1] FROM versions, automerge_blame(second, '{text}');
 SELECT path, start, text, author
   FROM versions, unnest(ARRAY['{list,0}', '{new}', '{}', '{gone}', '{NULL}']) path, automerge_blame(second, path::text[]);
 SELECT author, length(actor) FROM versions, automerge_authors(second);
@@ -47,3 +47,9 @@ SELECT automerge_check(automerge_changes_bytes(second, automerge_heads(first))) 
 CREATE TEMP TABLE large AS SELECT automerge_save(automerge_from_jsonb(jsonb_build_object('t', repeat('x', 1000000)))) AS bytes;
 SET pg_automerge.max_load_memory = '1MB';
 SELECT automerge_check(bytes) FROM large;
+RESET pg_automerge.max_load_memory;
+
+-- Only content that shows counts against jsonb's limits
+SELECT levels, automerge_fits_jsonb(doc), automerge_fits_jsonb(automerge_delete(doc, '{a}'))
+  FROM generate_series(1000, 1001) levels,
+       automerge_from_jsonb(('{"a":' || repeat('[', levels - 1) || '"text"' || repeat(']', levels - 1) || '}')::jsonb) doc;

@@ -33,3 +33,26 @@ CREATE TABLE docs (doc second.automerge);
 INSERT INTO docs VALUES (save('base'));
 SELECT doc->>'title', doc::bytea = save('base'), sqlstate_of($$SELECT doc || change('left') FROM docs$$) FROM docs;
 ROLLBACK;
+
+-- Updating says what must come first. tests/upgrade has the rest, on the released build.
+BEGIN;
+DROP EXTENSION pg_automerge CASCADE;
+CREATE SCHEMA "Odd ""name";
+CREATE EXTENSION pg_automerge SCHEMA "Odd ""name" VERSION '0.1.0';
+SELECT error_of('CREATE EXTENSION pg_automerge_store');
+CREATE EXTENSION pg_automerge_store VERSION '0.1.0';
+SELECT missing FROM automerge_store.save('kept', save('left'));
+SELECT error_of('ALTER EXTENSION pg_automerge_store UPDATE');
+CREATE TABLE checked (bytes bytea CHECK ("Odd ""name".automerge_check(bytes) IS NULL),
+  reason text GENERATED ALWAYS AS ("Odd ""name".automerge_check(bytes)) STORED);
+CREATE INDEX by_reason ON checked ("Odd ""name".automerge_check(bytes));
+SELECT sqlstate_of('ALTER EXTENSION pg_automerge UPDATE');
+DROP INDEX by_reason;
+SELECT sqlstate_of('ALTER EXTENSION pg_automerge UPDATE');
+ALTER TABLE checked DROP reason;
+SET LOCAL standard_conforming_strings = off;
+ALTER EXTENSION pg_automerge UPDATE;
+ALTER EXTENSION pg_automerge_store UPDATE;
+SELECT missing FROM automerge_store.save('kept', change('later'));
+SELECT automerge_store.load('kept') = save('later');
+ROLLBACK;

@@ -27,6 +27,17 @@ SELECT doc->>'status', pending = change('later'), missing = heads('left')
   FROM automerge_merge_partial(doc('base'), change('later') || change('right'));
 SELECT doc::bytea = save('left'), pending, missing FROM automerge_merge_partial(doc('left'), change('base'));
 
+-- NULL adds nothing and erases nothing
+CREATE TABLE sides AS
+  SELECT * FROM unnest(ARRAY[doc('base'), NULL]) a, (VALUES (doc('left'), save('left')), (NULL, NULL)) v (b, bytes);
+SELECT a->>'status', b->>'status', merge(a, b)->>'status', (a || b)->>'status', merge(a, bytes)->>'status',
+       (a || bytes)->>'status', doc->>'status', doc IS NULL, pending, missing
+  FROM sides, automerge_merge_partial(a, bytes) ORDER BY 1, 2;
+UPDATE docs SET doc = merge(doc, (SELECT merge_agg(doc) FROM docs WHERE false)) || (SELECT string_agg(change, '') FROM saves WHERE false)
+  RETURNING doc::bytea = save('left');
+SELECT merge(NULL, ''::bytea), sqlstate_of($$SELECT merge(NULL, change('left'))$$), sqlstate_of($$SELECT merge(NULL, '\x00'::bytea)$$);
+SELECT doc, pending = change('left'), missing = heads('base') FROM automerge_merge_partial(NULL, change('left'));
+
 SET pg_automerge.verify_writes = off;
 SELECT (doc('left') || change('later'))::bytea = save('later');
 RESET pg_automerge.verify_writes;

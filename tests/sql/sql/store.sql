@@ -55,7 +55,12 @@ TABLE layout;
 
 -- Folding
 SELECT automerge_store.fold(idle => '1 hour'), automerge_store.fold('small'), automerge_store.fold('absent');
+SELECT error_of($$SELECT automerge_store.fold('5 minutes')$$), sqlstate_of($$SELECT automerge_store.fold('00:05')$$);
+SELECT automerge_store.fold('42'), automerge_store.fold(interval '5 minutes'), automerge_store.remove('1 day');
+SELECT automerge_store.fold('1 day');
+DELETE FROM automerge_store.state WHERE id = '1 day';
 SELECT automerge_store.fold('large');
+SELECT every(is_sealed(doc)) FROM automerge_store.folded;
 SELECT put('large', change('right'));
 SELECT automerge_store.fold(max_documents => 0), automerge_store.fold(), automerge_store.fold();
 TABLE layout;
@@ -86,6 +91,25 @@ SET client_min_messages = warning;
 SELECT id, change = change('reused'), error_code FROM automerge_store.rejected;
 SELECT put('rival', change('right'));
 SELECT * FROM layout WHERE id = 'rival';
+
+-- What jsonb could not hold is refused, as a save or as an orphan, so queries go on answering
+BEGIN;
+CREATE FUNCTION nested(levels int) RETURNS jsonb RETURN (repeat('{"a":', levels) || '1' || repeat('}', levels))::jsonb;
+CREATE TABLE deep AS SELECT automerge_set(doc('base'), '{deep}', nested(1000)) AS doc;
+SELECT put('at the limit', automerge_from_jsonb(nested(1000))::bytea);
+SELECT error_of($$SELECT put('deep', doc::bytea) FROM deep$$), sqlstate_of($$SELECT put('large', doc::bytea) FROM deep$$);
+SELECT put('mended', automerge_delete(doc, '{deep}')::bytea), put('deep', automerge_changes_bytes(doc, heads('base'))) = heads('base')
+  FROM deep;
+SET LOCAL client_min_messages = error;
+SELECT heads = heads('base') FROM automerge_store.save('deep', save('base'));
+SELECT error_code FROM automerge_store.rejected WHERE id = 'deep';
+SELECT count(*) FROM automerge_store.documents WHERE doc ? 'deep';
+-- One that is stored already takes saves, so that it can be mended
+DROP INDEX automerge_store.by_content;
+UPDATE automerge_store.folded SET doc = (TABLE deep) WHERE id = 'deep';
+SELECT put('deep', change('left')), put('deep', automerge_delete(doc, '{deep}')::bytea) FROM deep;
+SELECT doc::jsonb->>'status' FROM automerge_store.documents WHERE id = 'deep';
+ROLLBACK;
 
 -- Removing leaves a tombstone and nothing else
 SELECT put('large', change('idle')), automerge_store.put_value('{large, sync-state, peer}', '\x01');
@@ -164,4 +188,21 @@ SELECT sqlstate_of('CREATE EXTENSION pg_automerge_store');
 REVOKE CREATE ON SCHEMA automerge_store FROM PUBLIC;
 CREATE EXTENSION pg_automerge_store;
 SELECT has_schema_privilege('regress_squatter', 'automerge_store', 'CREATE');
+ROLLBACK;
+
+-- The settings of the installer and of the caller change nothing
+BEGIN;
+SET LOCAL search_path = scratch, public;
+SET LOCAL standard_conforming_strings = off;
+SET LOCAL backslash_quote = off;
+SET LOCAL bytea_output = escape;
+SET LOCAL array_nulls = off;
+SET LOCAL transform_null_equals = on;
+SET LOCAL intervalstyle = sql_standard;
+SET LOCAL plpgsql.extra_errors = 'all';
+CREATE EXTENSION pg_automerge_store;
+SELECT (automerge_store.save('d', bytes)).missing = '{}'
+  FROM unnest(ARRAY[change('later'), change('later'), save('left'), change('right')]) bytes;
+SELECT automerge_change_count(doc), length(automerge_store.changes_since(id, heads)), automerge_store.fold(), automerge_store.remove(id)
+  FROM automerge_store.documents;
 ROLLBACK;

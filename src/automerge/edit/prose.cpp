@@ -1,0 +1,39 @@
+#include "automerge/edit/prose.h"
+
+#include "automerge/encoding/characters.h"
+
+namespace automerge {
+namespace {
+
+bool is_short_line(ByteView text) { return is_short(text) && text.find_first_of("\n\r") == ByteView::npos; }
+
+}  // namespace
+
+bool is_short(ByteView text) {
+  constexpr size_t kMostCharacters = 64;
+  take_characters(text, kMostCharacters);
+  return text.empty();
+}
+
+bool ProseTest::is_prose(OpId text, ByteView before, ByteView after) {
+  return !is_short_line(before) || !is_short_line(after) || !is_plain_and_unedited(text);
+}
+
+bool ProseTest::is_plain_and_unedited(OpId text) {
+  OpCursor& ops = ops_ ? *ops_ : ops_.emplace(document_.ops, document_.actors.count);
+  uint32_t last_counter = text.counter;
+  for (auto [row, end] = ops.rows_of(text); row < end; ++row) {
+    poll_interrupts();
+    const bool is_character = ops.action_at(row) == Action::kSet &&
+                              ops.value.seek(row).item() % 16 == static_cast<uint8_t>(ValueType::kString);
+    if (!is_character || !ops.link_count.at(row).empty()) return false;
+    const OpId id = ops.id.at(row);
+    if (id.actor != text.actor) return false;
+    last_counter = std::max(last_counter, id.counter);
+  }
+  if (last_counter == text.counter) return true;
+  if (!changes_) changes_.emplace(Timeline(document_, document_.actors.decode()));
+  return last_counter <= changes_->find(text).max_op;
+}
+
+}  // namespace automerge
