@@ -72,11 +72,14 @@ function randomSlotEdit(random, doc, { id, type, path }) {
   if (found && random.chance(25)) return ['delete', [target], (peer) => peer.delete(id, step)];
   const [name, method] =
     type === 'list' && (!found || random.chance(50)) ? ['insert', 'insert'] : ['set', 'put'];
-  if (random.chance(30)) {
-    const value = random.pick([{}, [], ...WORDS]);
-    return [name, [target, json(value)], (peer) => peer[`${method}Object`](id, step, value)];
-  }
-  const [value, asType, scalar] = random.pick(SCALARS);
+  const [value, asType, scalar] = random.chance(30)
+    ? [random.pick([{}, [], ...WORDS])]
+    : random.pick(SCALARS);
+  // The reference would replace a text, or a value of another type, even by one that shows alike.
+  const shown = found === 'text' ? doc.text(doc.get(id, step)) : asJson(doc.get(id, step));
+  const onlyShowsAlike = value === shown && !asType && found !== scalar?.[1];
+  if (name === 'set' && onlyShowsAlike) return randomSlotEdit(random, doc, { id, type, path });
+  if (!scalar) return [name, [target, json(value)], (peer) => peer[`${method}Object`](id, step, value)];
   return [name, [target, json(value), null, null, asType], (peer) => peer[method](id, step, ...scalar)];
 }
 
@@ -322,6 +325,30 @@ test('many replacements in a long text touch only what differs', async () => {
   }
   const cut = `<${prose.slice(0, 5000)}${prose.slice(9000)}>`;
   assert.equal((await update(await fromJson({ text: prose }), { text: cut })).change.ops.length, 4002);
+});
+
+test('an update replaces what a client assigned, and splices what it typed in', async () => {
+  const appendBang = (client) => client.splice('/title', 4, 0, '!');
+  for (const [start, typed, expected] of [
+    ['Plan', '', 'My Plan'],
+    ['Pla', 'n', 'My Plan!'],
+    ['', 'Plan', 'My Plan!'],
+  ]) {
+    const writer = create();
+    const id = writer.putObject('_root', 'title', start);
+    writer.commit();
+    writer.splice(id, start.length, 0, typed);
+    assert.equal((await mergedWith(canonical(writer), { title: 'My Plan' }, appendBang)).title, expected);
+    writer.free();
+  }
+});
+
+test('a short text with a block is spliced', async () => {
+  const writer = create();
+  const id = writer.putObject('_root', 'text', 'a');
+  writer.splitBlock(id, 0, { type: 'heading' });
+  assert.deepEqual(actions(await update(canonical(writer), { text: '\ufffcab' })), ['insert']);
+  writer.free();
 });
 
 test('a rewritten text keeps its blocks', async () => {

@@ -4,14 +4,24 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { bombs } from '../support/bombs.js';
-import { Writer } from '../support/changes.js';
-import { longList } from '../support/chunks.js';
+import { hashOf, Writer } from '../support/changes.js';
+import {
+  blob,
+  changeChunk,
+  documentChunk,
+  join,
+  longList,
+  nulls,
+  repeated,
+  unsigned,
+} from '../support/chunks.js';
 import { connectTo, newDatabase } from '../support/database.js';
 import { randomHistory } from '../support/history.js';
 import { Random } from '../support/random.js';
 import { RAW_FUNCTIONS } from '../support/raw-values.js';
 
 const db = await newDatabase();
+await db.query(RAW_FUNCTIONS);
 const usage = (column) => db.value(`SELECT ${column}::float8 FROM automerge_memory_usage()`);
 
 const BOMBS = bombs();
@@ -93,6 +103,69 @@ test('spans and patches that repeat too many marks are refused', async () => {
   }
 });
 
+/** A change that writes "k" this many times at once, in a new map under a key. */
+const rivals = (count, parentKey) =>
+  changeChunk({
+    ops: {
+      0x01: [nulls(1), repeated(count, '00')],
+      0x02: [nulls(1), repeated(count, '01')],
+      0x15: [repeated(1, blob(parentKey)), repeated(count, '016b')],
+      0x34: unsigned(count + 1),
+      0x42: ['7f00', repeated(count, '01')],
+      0x56: repeated(count + 1, '00'),
+      0x70: repeated(count + 1, '00'),
+    },
+  });
+
+/** An actor with a long author makes a text, and types this many letters into it, each in a change. */
+function typedByLongAuthor(count) {
+  const ops = { 0x15: '7f0174', 0x34: '01', 0x42: '7f04', 0x56: '7f00', 0x70: '7f00' };
+  const start = changeChunk({ ops, extra: ['01', blob(Buffer.alloc(400_000, 'a'))] });
+  const typist = Object.assign(new Writer('aa'), { seq: 1, counter: 1, heads: [hashOf(start)] });
+  const letter = { action: 'set', obj: '1@aa', elemId: '_head', insert: true, value: 'x' };
+  return join(
+    start,
+    Array.from({ length: count }, () => typist.change([letter])),
+  );
+}
+
+test('rows that would repeat gigabytes are refused before any is written', async () => {
+  await db.query('CREATE TABLE repeats AS SELECT $1::bytea::automerge typed, $2::bytea::automerge rivals', [
+    typedByLongAuthor(5000),
+    rivals(5000, Buffer.alloc(1e6, 'k')),
+  ]);
+  await db.query("SET temp_file_limit = '1MB'");
+  for (const call of ["blame(typed, '{t}')", 'conflicts(rivals)']) {
+    await db.refusal('54000', `SELECT FROM repeats, automerge_${call}`);
+  }
+  // This one is not validated, since finding its real head would take hashing gigabytes.
+  const wordy = documentChunk({
+    actors: ['aa'],
+    heads: ['11'.repeat(32)],
+    changes: { 0x01: repeated(2000, '00'), 0x35: repeated(2000, blob(Buffer.alloc(1e6, 'm'))) },
+    ops: {},
+    headRows: unsigned(1999),
+  });
+  for (const name of ['changes', 'changes_meta']) {
+    await db.refusal('54000', `SELECT FROM automerge_${name}(from_raw_value($1))`, wordy);
+  }
+  await db.query('RESET temp_file_limit');
+});
+
+test('rows that pass 1 GB in any other way are refused there', async () => {
+  // Each level is a conflict, whose winner is shown with all that it holds.
+  const writer = new Writer('aa');
+  const ops = [];
+  for (let level = 0; level < 600; level++) {
+    const obj = level === 0 ? '_root' : writer.id(ops.length - 1);
+    ops.push({ action: 'set', obj, key: 'k', value: null }, { action: 'makeMap', obj, key: 'k' });
+  }
+  ops.push({ action: 'set', obj: writer.id(ops.length - 1), key: 'k', value: 'x'.repeat(4e6) });
+  await db.query("SET temp_file_limit = '1025MB'");
+  await db.refusal('54000', 'SELECT FROM automerge_conflicts($1::bytea::automerge)', writer.change(ops));
+  await db.query('RESET temp_file_limit');
+});
+
 test('a timeout passes through, and leaves nothing behind', async () => {
   await db.query('CREATE TABLE big AS SELECT $1::bytea::automerge AS doc', [longList(2e7)]);
   await db.query('SET statement_timeout = 20');
@@ -103,7 +176,6 @@ test('a timeout passes through, and leaves nothing behind', async () => {
 
 test('a stored value damaged on disk is an error or a harmless wrong read', async (t) => {
   await db.query(`
-    ${RAW_FUNCTIONS};
     CREATE FUNCTION outcome(expression text, doc automerge, other automerge) RETURNS text LANGUAGE plpgsql AS $$
     BEGIN
       EXECUTE format('SELECT length((%s)::text)', expression) USING doc, other;

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { deflateRawSync } from 'node:zlib';
 import { hashOf, Writer } from '../support/changes.js';
-import { blob, changeChunk, documentChunk, join, parseDocument, setRaw } from '../support/chunks.js';
+import { blob, changeChunk, documentChunk, frame, join, parseDocument, setRaw } from '../support/chunks.js';
 import { newDatabase } from '../support/database.js';
 import { canonical, withLoaded } from '../support/reference.js';
 
@@ -274,6 +274,12 @@ describe('changes', () => {
   test('the message for a second author', async () => {
     const { message } = await db.refusal('22000', CAST, join(base, second({ extra: '0101ab' })));
     assert.equal(message, 'conflicting automerge changes: actor bb is assigned an author again at seq 2');
+  });
+
+  test('a chunk of type 4 is named in the hint', async () => {
+    for (const input of [frame(4, '00'), join(base, frame(4, '00'))]) {
+      assert.match((await db.refusal('22P02', CAST, input)).hint, /^Chunk type 4 .* signatures/);
+    }
   });
 
   test('a save whose mark ends before it begins', async () => {

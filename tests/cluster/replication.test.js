@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
+import { withFooter } from '../support/changes.js';
 import { eventually } from '../support/eventually.js';
 import {
   addRows,
@@ -88,7 +89,7 @@ test("a document over the subscriber's memory limit waits until the limit is rai
   await assertFollows(subscriber);
 });
 
-test('REPLICA IDENTITY FULL cannot match a document', async () => {
+test('REPLICA IDENTITY FULL finds a row by its history', async () => {
   const table = 'CREATE EXTENSION pg_automerge; CREATE TABLE keyless (doc automerge)';
   await primary.query('CREATE DATABASE keyless');
   const publisher = await primaryServer.connect('keyless');
@@ -100,11 +101,19 @@ test('REPLICA IDENTITY FULL cannot match a document', async () => {
   await subscriber.query(table);
   await subscriber.query(`CREATE SUBSCRIPTION keyless CONNECTION 'host=${primaryServer.host} dbname=keyless'
                           PUBLICATION keyless WITH (copy_data = false)`);
-  await publisher.query("INSERT INTO keyless VALUES ('\\x'); DELETE FROM keyless");
-  await eventually(() =>
-    assert.match(
-      readFileSync(`${subscriberServer.host}/log`, 'utf8'),
-      /could not identify an equality operator for type (public\.)?automerge/,
-    ),
-  );
+  await publisher.query(`
+    INSERT INTO keyless SELECT automerge_from_jsonb('{"n": 1}') FROM generate_series(1, 3);
+    INSERT INTO keyless SELECT automerge_from_jsonb(jsonb_build_object('n', 2, 'text', string_agg(md5(i::text), '')))
+      FROM generate_series(1, 1000) i;
+    UPDATE keyless SET doc = automerge_set(doc, '{edited}', 'true') WHERE ctid IN ('(0,2)', '(0,4)');
+    DELETE FROM keyless WHERE ctid = '(0,3)'`);
+  const all = 'SELECT automerge_heads(doc) FROM keyless ORDER BY doc';
+  const expected = await publisher.rows(all);
+  assert.equal(expected.length, 3);
+  await eventually(async () => assert.deepEqual(await subscriber.rows(all), expected));
+
+  // What 0.1.0 let in must not stop a subscription.
+  await publisher.query('SET check_function_bodies = off');
+  await publisher.query('INSERT INTO keyless VALUES ($1)', [Buffer.concat(withFooter('0101ab02'))]);
+  await eventually(async () => assert.equal((await subscriber.rows(all)).length, 4));
 });

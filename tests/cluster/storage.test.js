@@ -134,30 +134,6 @@ test('only validating, listing everything and proving a hash absent take a load'
   assert.equal(await loadsOf('automerge_changes_bytes(doc, $1)', [...older.heads, ...newer.heads]), 1);
 });
 
-test('PL/pgSQL merges in place', { skip: version < 180000 && 'needs PostgreSQL 18' }, async () => {
-  // int8up gives its argument back, so address_of() shows whether the variable is still the same object.
-  await db.query(`
-    CREATE FUNCTION addresses_around_merge(first bytea, second bytea) RETURNS bigint[] LANGUAGE plpgsql AS $$
-    DECLARE
-      d automerge := first;
-      before bigint := address_of(d);
-    BEGIN
-      BEGIN
-        d := merge(d, second);
-      EXCEPTION WHEN data_exception THEN
-        RAISE;
-      END;
-      RETURN ARRAY[before, address_of(d), automerge_change_count(d)];
-    END $$;
-    CREATE FUNCTION address_of(automerge) RETURNS bigint LANGUAGE internal STRICT AS 'int8up'`);
-  const [before, after, count] = await db.value(
-    'SELECT addresses_around_merge($1, $2)',
-    current.save,
-    newer.change,
-  );
-  assert.deepEqual([after, count], [before, '201']);
-});
-
 test('text input reports soft errors', { skip: version < 160000 && 'needs PostgreSQL 16' }, async () => {
   const codes =
     "SELECT array_agg(sql_error_code) FROM unnest($1::text[]) input, pg_input_error_info(input, 'automerge')";

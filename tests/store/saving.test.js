@@ -3,8 +3,8 @@ import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { test } from 'node:test';
 import { actorId, hashOf, Writer } from '../support/changes.js';
-import { changeChunk } from '../support/chunks.js';
-import { connectTo } from '../support/database.js';
+import { blob, changeChunk, nulls, repeated, signed, unsigned } from '../support/chunks.js';
+import { connectTo, newDatabase } from '../support/database.js';
 import { eventually } from '../support/eventually.js';
 import { Random, seeds } from '../support/random.js';
 import { buffer, content, load } from '../support/reference.js';
@@ -181,4 +181,39 @@ test('each save that adds something notifies by a digest of the id, and so does 
   ]);
   const lookUp = 'SELECT id FROM automerge_store.state WHERE automerge_store.digest(id) = $1';
   assert.equal(await db.value(lookUp, digest), id);
+});
+
+test('a save whose content would be too large for jsonb is refused', async () => {
+  // One key of 1 MB, in each of 300 maps.
+  const maps = changeChunk({
+    ops: {
+      0x01: [nulls(1), repeated(299, '00')],
+      0x02: [nulls(1), signed(-299), Array.from({ length: 299 }, (_, index) => unsigned(index + 1))],
+      0x15: repeated(300, blob(Buffer.alloc(1e6, 'k'))),
+      0x34: unsigned(300),
+      0x42: repeated(300, '00'),
+      0x56: repeated(300, '00'),
+      0x70: repeated(300, '00'),
+    },
+  });
+  const { message } = await db.refusal('54000', "SELECT automerge_store.save('wide', $1::bytea)", maps);
+  assert.match(message, /too large to read as jsonb/);
+  assert.equal(await stored(db, 'wide'), undefined);
+});
+
+test("saving depends on no text that the database's encoding lacks", async () => {
+  const latin = await newDatabase("ENCODING 'LATIN1' LOCALE 'C'");
+  await latin.query('CREATE EXTENSION pg_automerge_store');
+  const writer = new Writer(actorId(0));
+  const changes = [[set('😀', '😀')], [set('a', 1)]].map((ops) => writer.change(ops, { message: '😀\0' }));
+  // Deleted levels make the store convert the content to see whether it fits.
+  const levels = Array.from({ length: 1001 }, (_, level) => ({
+    action: 'makeMap',
+    obj: level === 0 ? '_root' : writer.id(level - 1),
+    key: 'deep',
+  }));
+  changes.push(writer.change([...levels, { action: 'del', key: 'deep', pred: [writer.id()] }]));
+  for (const change of changes.reverse()) await save(latin, 'é', change);
+  await assertStores(latin, 'é', writer.heads);
+  assert.equal(await latin.value("SELECT doc->>'a' FROM automerge_store.documents"), '1');
 });

@@ -1,12 +1,22 @@
 // Changes written operation by operation, for shapes that an editor makes slowly or not at all.
 import { createHash } from 'node:crypto';
 import { encodeChange } from '@automerge/automerge';
+import { setRaw } from './chunks.js';
 
 /** @type {(chunk: Uint8Array) => string} */
 export const hashOf = (chunk) => createHash('sha256').update(chunk.subarray(8)).digest('hex');
 
 /** @type {(number: number) => string} */
 export const actorId = (number) => createHash('md5').update(String(number)).digest('hex');
+
+/**
+ * An actor's first two changes, of which the second ends with these extra bytes.
+ * @param {string} extra
+ */
+export function withFooter(extra) {
+  const first = setRaw(0, '');
+  return [first, setRaw(2, '', { extra, seq: 2, startOp: 2, deps: [hashOf(first)] })];
+}
 
 /** One actor's changes, each following from what the writer has seen. */
 export class Writer {
