@@ -42,6 +42,69 @@ async function timeEdits(db, { path, keystroke, json }) {
   return [merging, splicing, setting, updating];
 }
 
+/**
+ * One merge of a PL/pgSQL loop, in milliseconds.
+ * @param {Client} db
+ */
+async function timeLoop(db) {
+  const count = 20;
+  await db.query(`
+    CREATE TEMP TABLE steps AS
+      WITH RECURSIVE versions (n, doc, heads) AS (
+        SELECT 0, doc, NULL::text[] FROM unedited
+        UNION ALL
+        SELECT n + 1, automerge_set(doc, '{step}', to_jsonb(n)), automerge_heads(doc) FROM versions WHERE n < ${count})
+      SELECT n, automerge_changes_bytes(doc, heads) AS change FROM versions WHERE n > 0`);
+  const elapsed = await bestTime(() =>
+    db.query(`DO $$
+      DECLARE
+        d automerge := (TABLE unedited);
+        step record;
+      BEGIN
+        FOR step IN SELECT change FROM steps ORDER BY n LOOP
+          d := merge(d, step.change);
+        END LOOP;
+        ASSERT d->'step' = '${count - 1}';
+      END $$`),
+  );
+  await db.query('DROP TABLE steps');
+  return elapsed / count;
+}
+
+/**
+ * What a long series of edits from one connection does to a document, and to the next edit.
+ * @param {Client} db
+ */
+export async function benchmarkManyEdits(db) {
+  const [rounds, count] = [19, 1000];
+  const rows = [];
+  for (const [name, edit] of Object.entries({
+    'increment a counter': "automerge_increment(doc, '{n}')",
+    'set a number': "automerge_set(doc, '{k}', to_jsonb(automerge_change_count(doc)))",
+    'update a status':
+      "automerge_update(doc, doc::jsonb || jsonb_build_object('s', 'v' || automerge_change_count(doc)))",
+  })) {
+    await db.query(`CREATE TEMP TABLE series (doc automerge COMPRESSION lz4);
+                    INSERT INTO series VALUES (automerge_set('\\x', '{n}', '0', as_type => 'counter'))`);
+    const times = [];
+    for (let round = 0; round < rounds; round++) {
+      const start = performance.now();
+      for (let i = 0; i < count; i++) await db.query(`UPDATE series SET doc = ${edit}`);
+      times.push((performance.now() - start) / count);
+      await db.query('VACUUM series');
+    }
+    const [stats] = (await db.query('SELECT (automerge_stats(doc)).* FROM series')).rows;
+    assert.equal(Number(stats.changes), rounds * count + 1);
+    rows.push([name, stats.actors, stats.bytes, figure(times[0]), figure(times[rounds - 1])]);
+    await db.query('DROP TABLE series');
+  }
+  printTable(
+    `${rounds * count} edits from one connection`,
+    ['Edit', 'Actors', 'Bytes', 'First 1,000, ms', 'Last 1,000, ms'],
+    rows,
+  );
+}
+
 /** @type {(db: Client, workload: Workload) => Promise<number[]>} */
 async function timeDiffs(db, { canonical, recentHeads, heads }) {
   const diff = () => withLoaded(canonical, (doc) => doc.diff(recentHeads, heads));
@@ -68,6 +131,7 @@ export async function benchmarkEditing(db, documents) {
                     CREATE TABLE unedited (doc automerge COMPRESSION lz4); CREATE TABLE edited (LIKE unedited INCLUDING ALL)`);
     await db.query('INSERT INTO unedited VALUES ($1::bytea)', [workload.save]);
     const [merging, ...edits] = await timeEdits(db, workload);
+    edits.push(await timeLoop(db));
     const [diff, peer] = await timeDiffs(db, workload);
     columns.push([merging, ...edits.map((edit) => edit / merging), diff, peer / diff]);
   }
@@ -77,6 +141,7 @@ export async function benchmarkEditing(db, documents) {
     ['automerge_splice, times that', 'at most 1.5'],
     ['automerge_set, times that', 'at most 1.5'],
     ['automerge_update of jsonb_set, times that', 'at most 1.5'],
+    ['each merge of a PL/pgSQL loop, times that', ''],
     ['diff of ten changes, ms', ''],
     ["reference's load and diff, times that", 'at least 30'],
   ].map(([name, target], index) => {

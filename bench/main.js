@@ -8,7 +8,7 @@ import pg from 'pg';
 import { chart } from './chart.js';
 import { compare, STORAGES, timeReference } from './compare.js';
 import { cached, GENERATED } from './documents.js';
-import { benchmarkEditing } from './editing.js';
+import { benchmarkEditing, benchmarkManyEdits } from './editing.js';
 import { benchmarkLimits } from './limits.js';
 import { printComparison, printMemory } from './report.js';
 import { benchmarkScaling } from './scaling.js';
@@ -113,6 +113,7 @@ const PARTS = {
         name.match(options.documents),
       ),
     ),
+  series: () => benchmarkManyEdits(db),
   small: () => benchmarkSmallDocuments(db),
   scaling: () => benchmarkScaling(db),
   limits: () => benchmarkLimits(db),
