@@ -134,12 +134,16 @@ std::span<const VisibleOp> StateReader::visible(RowRange slot) {
 
 // Adds up each counter's increments, and drops the counters that have another kind of successor.
 void StateReader::resolve_counters() {
+  auto next = increments_.begin();  // after the last one found, which is where most are
   for (const Successor& successor : counter_successors_) {
     poll_interrupts();
-    const auto found = std::partition_point(increments_.begin(), increments_.end(),
-                                            [&](const Increment& other) { return other.id < successor.id; });
-    if (found != increments_.end() && found->id == successor.id) {
-      visible_[successor.counter].increase += found->amount;
+    const auto is_next = [&] { return next != increments_.end() && next->id == successor.id; };
+    if (!is_next()) {
+      next = std::partition_point(increments_.begin(), increments_.end(),
+                                  [&](const Increment& other) { return other.id < successor.id; });
+    }
+    if (is_next()) {
+      visible_[successor.counter].increase += next++->amount;
     } else {
       visible_[successor.counter].action = Action::kDelete;
     }
