@@ -138,3 +138,26 @@ COMMENT ON FUNCTION automerge_change_ids(automerge, text[])
 CREATE FUNCTION automerge_seal(doc automerge) RETURNS automerge
   AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 20;
 COMMENT ON FUNCTION automerge_seal(automerge) IS 'internal: fill in the checksum that a variable does without';
+
+-- Default privileges may have withheld these from roles that use the store today.
+DO $$
+DECLARE
+  model CONSTANT pg_catalog.pg_proc := (SELECT p FROM pg_catalog.pg_proc p WHERE oid = 'merge(automerge, bytea)'::regprocedure::oid);
+  added record;
+  grantee text;
+BEGIN
+  FOR added IN
+    SELECT oid::regprocedure AS name, proacl FROM pg_catalog.pg_proc
+    WHERE pronamespace = model.pronamespace AND oid IN (
+      'automerge_fits_jsonb(automerge)'::regprocedure::oid, 'automerge_merge_log(automerge, bytea)'::regprocedure::oid,
+      'automerge_change_ids(automerge, text[])'::regprocedure::oid, 'automerge_seal(automerge)'::regprocedure::oid)
+  LOOP
+    CONTINUE WHEN added.proacl IS NULL;  -- everyone may call it
+    FOR grantee IN
+      SELECT CASE acl.grantee WHEN 0::oid THEN 'PUBLIC' ELSE acl.grantee::regrole::text END
+      FROM pg_catalog.aclexplode(coalesce(model.proacl, pg_catalog.acldefault('f'::"char", model.proowner))) acl
+    LOOP
+      EXECUTE 'GRANT EXECUTE ON FUNCTION '::text || added.name::text || ' TO '::text || grantee;
+    END LOOP;
+  END LOOP;
+END $$;

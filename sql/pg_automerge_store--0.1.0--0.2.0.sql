@@ -233,7 +233,9 @@ BEGIN
         entry := NULL;
       END;
     END IF;
-    keeps_log := _fold_pays(base_size, log_changes, length(logged) + length(entry)) IS FALSE;
+    -- Filters also run on the folded row, so no log starts on one that they cannot read.
+    keeps_log := _fold_pays(base_size, log_changes, length(logged) + length(entry)) IS FALSE
+      AND (old.has_log OR _fits_jsonb(base));
     IF keeps_log THEN
       INSERT INTO log VALUES (id, _change_count(merged), entry);
     ELSE
@@ -290,3 +292,27 @@ BEGIN
 END $$;
 
 DROP FUNCTION _changes_meta;
+
+-- The new functions take the owner and the callers of the old, whoever runs this and whatever that role's default
+-- privileges are.
+DO $$
+DECLARE
+  model CONSTANT pg_catalog.pg_proc := (SELECT p FROM pg_catalog.pg_proc p WHERE oid = '_logged_changes(text)'::regprocedure::oid);
+  added record;
+  grantee text;
+BEGIN
+  FOR added IN
+    SELECT oid::regprocedure AS name, proacl FROM pg_catalog.pg_proc
+    WHERE pronamespace = model.pronamespace AND proname = ANY (
+      '{_merge_log, _change_ids, _fits_jsonb, _seal, _empty, digest, _keep_readable, _reads_as_interval}'::name[])
+  LOOP
+    EXECUTE 'ALTER FUNCTION '::text || added.name::text || ' OWNER TO '::text || model.proowner::regrole::text;
+    CONTINUE WHEN added.proacl IS NULL;  -- everyone may call it
+    FOR grantee IN
+      SELECT CASE acl.grantee WHEN 0::oid THEN 'PUBLIC' ELSE acl.grantee::regrole::text END
+      FROM pg_catalog.aclexplode(coalesce(model.proacl, pg_catalog.acldefault('f'::"char", model.proowner))) acl
+    LOOP
+      EXECUTE 'GRANT EXECUTE ON FUNCTION '::text || added.name::text || ' TO '::text || grantee;
+    END LOOP;
+  END LOOP;
+END $$;

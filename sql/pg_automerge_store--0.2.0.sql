@@ -448,7 +448,9 @@ BEGIN
         entry := NULL;
       END;
     END IF;
-    keeps_log := _fold_pays(base_size, log_changes, length(logged) + length(entry)) IS FALSE;
+    -- Filters also run on the folded row, so no log starts on one that they cannot read.
+    keeps_log := _fold_pays(base_size, log_changes, length(logged) + length(entry)) IS FALSE
+      AND (old.has_log OR _fits_jsonb(base));
     IF keeps_log THEN
       INSERT INTO log VALUES (id, _change_count(merged), entry);
     ELSE

@@ -73,10 +73,12 @@ ByteView Argument::canonical() {
   return content_of(copy);
 }
 
+void throw_result_too_large(SourceLine where) {
+  throw SqlError(ERRCODE_PROGRAM_LIMIT_EXCEEDED, "automerge result would be larger than 1 GB", {}, {}, where);
+}
+
 varlena* allocate_varlena(size_t size, MemoryContext context) {
-  if (size > MaxAllocSize - VARHDRSZ) {
-    throw SqlError(ERRCODE_PROGRAM_LIMIT_EXCEEDED, "automerge result would be larger than 1 GB");
-  }
+  if (size > MaxAllocSize - VARHDRSZ) throw_result_too_large();
   auto* value =
       static_cast<varlena*>(MemoryContextAllocExtended(context, VARHDRSZ + size, MCXT_ALLOC_NO_OOM));
   if (value == nullptr) throw std::bad_alloc();

@@ -32,6 +32,8 @@ inline Datum argument_as_it_is(FunctionCallInfo fcinfo, int index) {
   return PG_GETARG_DATUM(index);
 }
 
+[[noreturn]] void throw_result_too_large(SourceLine where = SourceLine());
+
 // A varlena with `size` uninitialized bytes.
 varlena* allocate_varlena(size_t size, MemoryContext context = CurrentMemoryContext);
 

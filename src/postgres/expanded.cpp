@@ -3,6 +3,7 @@
 #include "postgres/datum.h"
 #include "postgres/guard.h"
 #include "postgres/memory.h"
+#include "postgres/old_catalog.h"
 
 extern "C" {
 #include "utils/expandeddatum.h"
@@ -23,13 +24,15 @@ ExpandedDocument& document_in(ExpandedObjectHeader* header) {
 Size get_flat_size(ExpandedObjectHeader* header) { return VARHDRSZ + document_in(header).bytes().size(); }
 
 // PL/pgSQL flattens a value at each assignment, and the checksum can take three times as long as the merge
-// before it. A wrong guess costs only time, since output seals whatever is unsealed.
-bool is_flattening_into_variable() { return std::strcmp(CurrentMemoryContext->name, "SPI Proc") == 0; }
+// before it. A wrong guess costs only time, since output seals whatever is unsealed. That of 0.1.0 does not.
+bool may_stay_unsealed() {
+  return std::strcmp(CurrentMemoryContext->name, "SPI Proc") == 0 && !has_old_catalog();
+}
 
 void flatten_into(ExpandedObjectHeader* header, void* flat, Size size) {
   ExpandedDocument& document = document_in(header);
   const ByteView bytes =
-      is_flattening_into_variable() ? document.bytes() : guard([&] { return document.sealed_bytes(); });
+      may_stay_unsealed() ? document.bytes() : guard([&] { return document.sealed_bytes(); });
   SET_VARSIZE(flat, size);
   std::copy(bytes.begin(), bytes.end(), VARDATA(flat));
 }

@@ -46,10 +46,10 @@ class ChangeRow {
 };
 
 void for_each_requested_change(FunctionCallInfo fcinfo, const automerge::ChangeCallback& report,
-                               const automerge::ForecastCallback& warn = {}) {
+                               const automerge::ForecastCallback& approve = {}) {
   const Vector<automerge::Hash> since = parse_hashes(PG_GETARG_DATUM(1), "since_heads");
   Argument document(fcinfo, 0);
-  automerge::for_each_change_since(document, since, report, warn);
+  automerge::for_each_change_since(document, since, report, approve);
 }
 
 Datum list_changes(FunctionCallInfo fcinfo, With with) {

@@ -1,5 +1,7 @@
 #include "postgres/rows.h"
 
+#include "postgres/datum.h"
+
 namespace pg_automerge {
 
 TupleDesc checked_result_shape(FunctionCallInfo fcinfo, const ColumnTypes& types) {
@@ -33,9 +35,7 @@ void RowSet::check_forecast(const automerge::Forecast& forecast) {
 }
 
 void RowSet::check_size(uint64_t size) {
-  if (size <= kMaxSize) return;
-  throw SqlError(ERRCODE_PROGRAM_LIMIT_EXCEEDED, "automerge result would be larger than 1 GB",
-                 "Each row repeats the actors, authors, keys and messages that the document holds once.");
+  if (size > kMaxSize) throw_result_too_large();
 }
 
 }  // namespace pg_automerge

@@ -43,7 +43,7 @@ automerge::WriteOptions write_options() {
 
 automerge::WriteOptions rewrite_options() {
   automerge::WriteOptions options = write_options();
-  options.check_authors = false;
+  options.was_stored = true;
   return options;
 }
 

@@ -48,6 +48,24 @@ test('an actor goes on after many changes by others', async () => {
   await assertMerge(db, [await bytesOf(db)], 1001);
 });
 
+for (const [form, statement] of Object.entries({
+  'lock the row first': `SELECT FROM docs FOR UPDATE; UPDATE docs SET doc = ${INCREMENT}`,
+  upsert: `INSERT INTO docs VALUES (1, '\\x') ON CONFLICT (id) DO UPDATE SET doc = automerge_increment(docs.doc, '{n}')`,
+})) {
+  test(`writers that contend for a row keep their actors if they ${form}`, async () => {
+    const db = await newCounters();
+    await db.query('ALTER TABLE docs ADD PRIMARY KEY (id)');
+    const backends = [db, await connectTo(db), await connectTo(db)];
+    await Promise.all(
+      backends.map(async (backend) => {
+        for (let i = 0; i < 100; i++) await backend.query(statement);
+      }),
+    );
+    assert.deepEqual(await actorCounts(db), [3]);
+    await assertMerge(db, [await bytesOf(db)], 300);
+  });
+}
+
 test('a change that escapes a rollback still merges', async () => {
   const db = await newCounters();
   const escaped = [];

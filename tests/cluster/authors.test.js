@@ -53,6 +53,7 @@ test('a save with a late author is refused, except from a dump', async () => {
   await db.query('SET check_function_bodies = off');
   const save = await db.value('SELECT $1::automerge::bytea', changes);
   await db.refusal('22000', 'SELECT $1::bytea::automerge', save);
+  await db.refusal('22000', 'SELECT $1::automerge', join(withFooter('0101ab')));
   await db.query('RESET check_function_bodies');
   await db.refusal('22000', 'SELECT $1::automerge', save);
   await db.refusal('22000', `SELECT '\\x${save.toString('hex')}'::automerge`);

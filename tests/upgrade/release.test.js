@@ -7,6 +7,7 @@ import { actorId, hashOf, withFooter, Writer } from '../support/changes.js';
 import { newDatabase } from '../support/database.js';
 import { assertBlocksRun, blocksOf, createsExtension } from '../support/pages.js';
 import { Random } from '../support/random.js';
+import { content, withLoaded } from '../support/reference.js';
 import { addRows, assertWritable, SCHEMA, snapshot } from '../support/sample-data.js';
 import { newServer } from '../support/server.js';
 import { setUp } from '../support/setup.js';
@@ -87,6 +88,11 @@ test('a database of the released version', { skip }, async (t) => {
     const change = new Writer(actorId(3)).change([{ action: 'set', key: 'k', value: 1 }]);
     assert.ok((await save(db, 'late author', change)).heads.includes(hashOf(change)));
     assert.equal(await db.value("SELECT automerge_store.fold('late author')"), true);
+    assert.ok(
+      await db.value(
+        'SELECT (a.doc || b.doc) *= (b.doc || a.doc) FROM docs a, docs b WHERE (a.id, b.id) = (-1, 0)',
+      ),
+    );
     assert.deepEqual(
       await db.value(
         `SELECT automerge_fork_at(automerge_set(doc, '{n}', '1'), automerge_heads(doc))::jsonb FROM docs WHERE id = -1`,
@@ -101,17 +107,22 @@ test('a database of the released version', { skip }, async (t) => {
 
   await t.test('works between installing the files and updating', async () => {
     const db = await server.connect();
-    assert.deepEqual(await snapshot(db), {
-      docs: original.docs,
-      shelves: original.shelves,
-      summary: original.summary,
-    });
+    assert.deepEqual(await everythingIn(db), original);
     await db.query('BEGIN');
     await db.query(`UPDATE docs SET doc = doc || automerge_set(doc, '{n}', '1')::bytea || doc;
                     SELECT automerge_merge_partial(doc, '') FROM docs`);
     await save(db, 'doc', withheld.bytes);
     await assertStores(db, 'doc', typist.doc.getHeads());
     await db.query('ROLLBACK');
+  });
+
+  await t.test('meanwhile stores only what the old library can send', async () => {
+    const db = await server.connect();
+    await db.query(`
+      CREATE TABLE assigned (doc automerge);
+      DO $$ DECLARE d automerge := automerge_from_jsonb('{"a": 1}'); BEGIN INSERT INTO assigned VALUES (d); END $$`);
+    assert.deepEqual(withLoaded(await old.value('SELECT doc::bytea FROM assigned'), content), { a: 1 });
+    await db.refusal('22000', "SELECT merge('\\x', $1::bytea)", Buffer.concat(withFooter('0101ab')));
   });
 
   await t.test('tells a connection with the old library what to do', async () => {

@@ -3,11 +3,6 @@
 #include "automerge/encoding/characters.h"
 
 namespace automerge {
-namespace {
-
-bool is_short_line(ByteView text) { return is_short(text) && text.find_first_of("\n\r") == ByteView::npos; }
-
-}  // namespace
 
 bool is_short(ByteView text) {
   constexpr size_t kMostCharacters = 64;
@@ -15,8 +10,8 @@ bool is_short(ByteView text) {
   return text.empty();
 }
 
-bool ProseTest::is_prose(OpId text, ByteView before, ByteView after) {
-  return !is_short_line(before) || !is_short_line(after) || !is_plain_and_unedited(text);
+bool ProseTest::is_prose(OpId text, ByteView shown) {
+  return !is_short(shown) || shown.find_first_of("\n\r") != ByteView::npos || !is_plain_and_unedited(text);
 }
 
 bool ProseTest::is_plain_and_unedited(OpId text) {

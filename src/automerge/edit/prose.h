@@ -16,9 +16,9 @@ class ProseTest {
   // The document must outlive this object.
   explicit ProseTest(const Document& document) : document_(document) {}
 
-  // Whether a text that reads as `before`, and is to read as `after`, is prose: either is long or has a line
-  // break, or the text has had marks, blocks, or any edit since the change that made it.
-  bool is_prose(OpId text, ByteView before, ByteView after);
+  // Whether a text, which reads as `shown`, is prose: it is long or has a line break, or it has had marks,
+  // blocks, or any edit since the change that made it.
+  bool is_prose(OpId text, ByteView shown);
 
  private:
   bool is_plain_and_unedited(OpId text);

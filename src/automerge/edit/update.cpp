@@ -128,7 +128,7 @@ class Updater {
   void update_text(const Task& task) {
     const ByteView before = task.before->value.bytes();
     const ByteView after = task.after->value.bytes();
-    if (!prose_.is_prose(task.object, before, after)) return editor_.change().put(*task.slot, *task.after);
+    if (!prose_.is_prose(task.object, before)) return editor_.change().put(*task.slot, *task.after);
 
     // Comparing takes memory for each character, so a text that grows too much is refused first.
     const uint64_t new_length = count_characters(after);

@@ -29,13 +29,13 @@ void report_rows(const History& history, const ChangeRows& rows, const ChangeCal
 }  // namespace
 
 void for_each_change_since(StoredValue& value, Hashes since, const ChangeCallback& report,
-                           const ForecastCallback& warn) {
+                           const ForecastCallback& approve) {
   Vector<Hash> sorted(since.begin(), since.end());
   sort(sorted);
   if (!since.empty() && all_among(value.heads(), sorted)) return;
   History history(Document::parse_stored(value.all()));
   const ChangeRows rows = history.timeline().rows_after(history.seqs_since(since));
-  if (warn) warn(forecast(history.timeline(), rows));
+  if (approve) approve(forecast(history.timeline(), rows));
   report_rows(history, rows, report);
 }
 

@@ -26,7 +26,7 @@ using ChangeCallback = std::function<void(const Change&)>;
 
 // Reports, in the document's order, the changes that a replica at `since` lacks. Unknown hashes are ignored.
 void for_each_change_since(StoredValue& value, Hashes since, const ChangeCallback& report,
-                           const ForecastCallback& warn = {});
+                           const ForecastCallback& approve = {});
 
 // Reports the change with this hash, if there is one.
 void find_change(StoredValue& value, const Hash& hash, const ChangeCallback& report);

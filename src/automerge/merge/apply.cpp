@@ -43,10 +43,10 @@ Vector<ByteView> actors_after(const Timeline& base, const Batch& batch) {
 
 class Applier {
  public:
-  Applier(const History& base, const Batch& batch, bool check_authors)
+  Applier(const History& base, const Batch& batch, bool was_stored)
       : base_(base),
         batch_(batch),
-        check_authors_(check_authors),
+        was_stored_(was_stored),
         old_count_(base.timeline().size()),
         actors_(actors_after(base.timeline(), batch)),
         document_(base.document()) {
@@ -135,7 +135,7 @@ class Applier {
       uint32_t deps_max_op = 0;
       for (const uint32_t dep : deps) deps_max_op = std::max(deps_max_op, max_op_of(dep));
       check_counters({change.start_op, max_op, deps_max_op, last_counters_[actor]});
-      if (check_authors_) check_author(change.actor, change.meta);
+      check_author(change.actor, change.meta, was_stored_);
 
       if (incoming->empty_message) change.meta.message = ByteView();
       appender.add(actor, change.meta, max_op, deps);
@@ -174,7 +174,7 @@ class Applier {
 
   const History& base_;
   const Batch& batch_;
-  bool check_authors_;
+  bool was_stored_;
   uint32_t old_count_;
   Vector<ByteView> actors_;
   Document document_;  // renumbered to actors_
@@ -192,7 +192,7 @@ class Applier {
 
 Bytes apply(const History& base, const Batch& batch, const ApplyOptions& options) {
   blame_input([&] { charge_batch(batch, Budget(options.write.memory_limit, options.batch)); });
-  Applier applier(base, batch, options.write.check_authors);
+  Applier applier(base, batch, options.write.was_stored);
   Bytes stored = applier.apply();
   charge_result(stored.view(), Budget(options.write.memory_limit, options.result));
   if (options.write.verify) applier.verify(stored.view());

@@ -35,7 +35,7 @@ Bytes fork_at(ByteView stored, Hashes heads) {
     if (!plan.pending.empty()) throw_invalid("a change lacks an earlier one by its actor");
     // The result is a part of what is stored, so no limit applies and nothing needs checking again.
     return apply(empty, plan.batch,
-                 {{.verify = false, .check_authors = false}, Budget::For::kApplying, Budget::For::kResult});
+                 {{.verify = false, .was_stored = true}, Budget::For::kApplying, Budget::For::kResult});
   } catch (const Error& error) {
     if (error.fault != Fault::kInvalidInput) throw;
     throw Error(Fault::kInvalidArgument,

@@ -81,6 +81,7 @@ Union unite(ByteView first, ByteView second, WriteOptions options) {
   expect(plan.pending.empty() && !plan.batch.changes.empty(), "changes are missing dependencies");
   // The changes were just rebuilt from a stored value and hashed, so none needs verifying.
   options.verify = false;
+  options.was_stored = true;
   return {Union::Is::kNew, apply(base, plan.batch, {options, Budget::For::kApplying, Budget::For::kResult})};
 }
 

@@ -12,9 +12,8 @@ struct WriteOptions {
   bool verify = true;
   // In bytes. Work estimated to need more is Fault::kOverBudget.
   uint64_t memory_limit = UINT64_MAX;
-  // Refuse an author after an actor's first change. Version 0.1.0 let some through, so what has been stored
-  // before must be spared this.
-  bool check_authors = true;
+  // A database has accepted these changes before: see check_author().
+  bool was_stored = false;
 };
 
 // Validates client bytes (a save, changes, bundles) and makes a stored value of them.

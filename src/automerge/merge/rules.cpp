@@ -31,10 +31,11 @@ void check_counters(const CounterFacts& counters) {
          "change skips too many operation counters");
 }
 
-void check_author(ByteView actor, const ChangeMeta& meta) {
-  if (meta.seq > 1 && author_in(meta.extra)) {
-    throw_conflict(actor, " is assigned an author again at seq " + std::to_string(meta.seq), SourceLine());
-  }
+void check_author(ByteView actor, const ChangeMeta& meta, bool was_stored) {
+  const std::optional<ByteView> author = meta.seq > 1 ? author_in(meta.extra) : std::nullopt;
+  if (!author || (was_stored && meta.extra.size() > 1 + unsigned_size(author->size()) + author->size()))
+    return;
+  throw_conflict(actor, " is assigned an author again at seq " + std::to_string(meta.seq), SourceLine());
 }
 
 void throw_reused_actor(ByteView actor, uint64_t seq, SourceLine where) {

@@ -16,8 +16,9 @@ struct CounterFacts {
 
 void check_counters(const CounterFacts& counters);
 
-// Automerge cannot open a document in which an actor names an author after its first change.
-void check_author(ByteView actor, const ChangeMeta& meta);
+// Automerge 3.5 panics on a change that names an author after its actor's first. Version 0.1.0 took one whose
+// footer is padded or has bytes after it, so those pass if the change `was_stored`.
+void check_author(ByteView actor, const ChangeMeta& meta, bool was_stored);
 
 [[noreturn]] void throw_reused_actor(ByteView actor, uint64_t seq, SourceLine where = SourceLine());
 

@@ -18,7 +18,7 @@ struct Findings {
   ChangeRows dep_rows;
 };
 
-Findings check_history(const Save& save, bool check_authors) {
+Findings check_history(const Save& save, bool was_stored) {
   const Document& document = save.document;
   Findings found;
   found.canonical = has_canonical_columns(document);
@@ -48,7 +48,7 @@ Findings check_history(const Save& save, bool check_authors) {
     const auto max_op = static_cast<uint32_t>(change.start_op + change.op_count - 1);
     check_counters({static_cast<uint32_t>(change.start_op), max_op, deps_max_op,
                     std::exchange(counters[change.actor_index], max_op)});
-    if (check_authors) check_author(change.actor, {change.seq, change.time, change.message, change.extra});
+    check_author(change.actor, {change.seq, change.time, change.message, change.extra}, was_stored);
     facts[change.row] = {max_op, initial_last_dependent(change.op_count), true};
     greatest_counter = std::max(greatest_counter, max_op);
     if (!found.canonical) {
@@ -75,7 +75,7 @@ Findings check_history(const Save& save, bool check_authors) {
 }  // namespace
 
 Bytes validate(const Save& save, const WriteOptions& options) {
-  Findings found = blame_input([&] { return check_history(save, options.check_authors); });
+  Findings found = blame_input([&] { return check_history(save, options.was_stored); });
   if (found.canonical) {
     return write_document(save.actors, found.heads, save.document.changes, save.document.ops,
                           found.known_hashes.view());

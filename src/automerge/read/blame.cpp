@@ -39,7 +39,7 @@ Deque<Piece> cut_by_change(StateReader& state, OpId object, const ChangeFinder& 
 }  // namespace
 
 void for_each_blame(ByteView stored, Path path, const std::function<void(const Blame&)>& report,
-                    const ForecastCallback& warn) {
+                    const ForecastCallback& approve) {
   const Document document = Document::parse_stored(stored);
   StateReader state(document, nullptr, StateReader::Ids::kAll);
   const std::optional<VisibleOp> op = follow(state, path);
@@ -59,7 +59,7 @@ void for_each_blame(ByteView stored, Path path, const std::function<void(const B
     rows.push_back(piece.change->row);
     forecast.id_bytes += actors[piece.actor].size() + authors[piece.actor].value_or("").size() + sizeof(Hash);
   }
-  if (warn) warn(forecast);
+  if (approve) approve(forecast);
   const Vector<Hash> hashes = history.hashes_of(rows);
 
   uint64_t start = 0;

@@ -25,6 +25,6 @@ struct Blame {
 // Reports the longest runs of a text that one change inserted, in order, or else the one change that set the
 // value. The root and a path that leads nowhere have none.
 void for_each_blame(ByteView stored, Path path, const std::function<void(const Blame&)>& report,
-                    const ForecastCallback& warn = {});
+                    const ForecastCallback& approve = {});
 
 }  // namespace automerge

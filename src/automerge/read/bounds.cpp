@@ -1,7 +1,8 @@
 #include "automerge/read/bounds.h"
 
 #include "automerge/encoding/survey.h"
-#include "automerge/read/walk.h"
+#include "automerge/format/document.h"
+#include "automerge/format/op_cursor.h"
 
 namespace automerge {
 namespace {
@@ -16,22 +17,21 @@ void for_each_container_run(OpCursor& ops, Visit visit) {
   }
 }
 
-uint64_t deepest_container(OpCursor ops) {
-  struct Container {
-    OpId object;
-    uint64_t depth;
-  };
-  ObjectQueue<Container> waiting;
-  Container parent{{}, 1};
-  uint64_t deepest = parent.depth;
+// Rows are sorted by object and a parent is older than its children, so its depth is known before theirs.
+// Objects that share an entry of the table all count as the deepest of them.
+uint64_t bound_depth(OpCursor ops, uint64_t containers) {
+  constexpr uint64_t kEntriesEach = 4;
+  constexpr uint64_t kMostEntries = 1 << 22;
+  Vector<uint32_t> depths(std::bit_ceil(std::min(kEntriesEach * containers, kMostEntries)), 1);
+  const auto depth_of = [&](uint64_t counter) -> uint32_t& { return depths[counter & (depths.size() - 1)]; };
+  uint32_t deepest = 1;
   for_each_container_run(ops, [&](RowRange rows) {
     for (Row row = rows.begin; row < rows.end; ++row) {
       poll_interrupts();
-      const OpId object = ops.object_at(row);
-      while (!waiting.empty() && waiting.top().object <= object) parent = waiting.take();
-      if (parent.object != object) continue;  // inside a text, which reads as a leaf
-      waiting.push({ops.id.at(row), parent.depth + 1});
-      deepest = std::max(deepest, parent.depth + 1);
+      const uint32_t depth = depth_of(ops.object_counter.seek(row).item()) + 1;
+      uint32_t& entry = depth_of(ops.id.counter.at(row));
+      entry = std::max(entry, depth);
+      deepest = std::max(deepest, depth);
     }
   });
   return deepest;
@@ -48,7 +48,7 @@ ContentBounds bound_content(ByteView stored, uint64_t depth_of_interest) {
   return {.values = ops.row_count,
           .bytes = capped_sum(document.ops[kValueData].size(),
                               survey<StringCodec>(document.ops[kKeyString]).weight),
-          .depth = containers <= depth_of_interest ? containers : deepest_container(ops)};
+          .depth = containers <= depth_of_interest ? containers : bound_depth(ops, containers)};
 }
 
 }  // namespace automerge

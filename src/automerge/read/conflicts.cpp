@@ -15,9 +15,9 @@ class ConflictFinder {
         values_(state_),
         trees_(arena_, values_) {}
 
-  void search(const ForecastCallback& warn) {
+  void search(const ForecastCallback& approve) {
     for (tasks_.push({{}, Kind::kMap, PathTree::kRoot, 0}); !tasks_.empty();) search_object(tasks_.take());
-    if (warn) warn(forecast_);
+    if (approve) approve(forecast_);
     trees_.finish();
   }
 
@@ -92,10 +92,10 @@ class ConflictFinder {
 }  // namespace
 
 void for_each_conflict(ByteView stored, const std::function<void(const ConflictValue&)>& report,
-                       const ForecastCallback& warn) {
+                       const ForecastCallback& approve) {
   const Document document = Document::parse_stored(stored);
   ConflictFinder finder(document);
-  finder.search(warn);
+  finder.search(approve);
   finder.report_all(report);
 }
 

@@ -20,6 +20,6 @@ struct ConflictValue {
 // Reports each value of each key or element that has several, ascending by operation id, so the winner comes
 // last. Objects that are deleted or that lost a conflict are not searched.
 void for_each_conflict(ByteView stored, const std::function<void(const ConflictValue&)>& report,
-                       const ForecastCallback& warn = {});
+                       const ForecastCallback& approve = {});
 
 }  // namespace automerge

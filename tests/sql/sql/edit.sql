@@ -102,11 +102,11 @@ CREATE FUNCTION pg_temp.merged(doc automerge, one text, other text) RETURNS json
 CREATE FUNCTION pg_temp.text_doc(value text) RETURNS automerge RETURN automerge_from_jsonb(jsonb_build_object('t', value));
 SELECT old, pg_temp.merged(pg_temp.text_doc(old), one, other) <@ jsonb_build_array(one, other) FROM (VALUES
   ('draft', 'approved', 'rejected'), ('todo', 'done', 'done'), ('', 'done', 'done'), ('open', 'in review', 'on hold'),
+  ('', repeat('url/', 20), repeat('url/', 20)), ('draft', 'approved', E'rejected:\nno budget'),
   ('2027-01-02', '2027-02-02', '2027-01-30'), (repeat('é', 64), '<' || repeat('é', 63), repeat('é', 63) || '>')
 ) AS t (old, one, other);
 SELECT why, pg_temp.merged(doc, '<' || (doc->>'t'), (doc->>'t') || '>') = to_jsonb('<' || (doc->>'t') || '>') FROM (VALUES
   ('long', pg_temp.text_doc(repeat('x', 65))),
-  ('grows long', pg_temp.text_doc(repeat('x', 64))),
   ('line break', pg_temp.text_doc(E'a\nb')),
   ('marked', automerge_mark(pg_temp.text_doc('ab'), '{t}', 0, 1, 'b', 'true')),
   ('typed in', automerge_splice(pg_temp.text_doc('ab'), '{t}', 2, 0, 'c')),

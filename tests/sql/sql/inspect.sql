@@ -53,3 +53,5 @@ RESET pg_automerge.max_load_memory;
 SELECT levels, automerge_fits_jsonb(doc), automerge_fits_jsonb(automerge_delete(doc, '{a}'))
   FROM generate_series(1000, 1001) levels,
        automerge_from_jsonb(('{"a":' || repeat('[', levels - 1) || '"text"' || repeat(']', levels - 1) || '}')::jsonb) doc;
+SELECT levels, automerge_fits_jsonb(automerge_from_jsonb(jsonb_build_object('wide', wide, 'deep', (repeat('[', levels - 1) || repeat(']', levels - 1))::jsonb)))
+  FROM generate_series(1000, 1001) levels, (SELECT jsonb_agg(jsonb_build_object('list', '[[]]'::jsonb)) FROM generate_series(1, 3000)) w (wide);

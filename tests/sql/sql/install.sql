@@ -56,3 +56,26 @@ ALTER EXTENSION pg_automerge_store UPDATE;
 SELECT missing FROM automerge_store.save('kept', change('later'));
 SELECT automerge_store.load('kept') = save('later');
 ROLLBACK;
+
+-- Whoever owned the store, or could use it, still does
+BEGIN;
+DROP EXTENSION pg_automerge CASCADE;
+CREATE ROLE regress_owner;
+CREATE ROLE "regress_App";
+GRANT CREATE ON DATABASE :"database" TO regress_owner;
+ALTER DEFAULT PRIVILEGES FOR ROLE CURRENT_USER, regress_owner REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC;
+CREATE EXTENSION pg_automerge SCHEMA public VERSION '0.1.0';
+SET ROLE regress_owner;
+CREATE EXTENSION pg_automerge_store VERSION '0.1.0';
+RESET ROLE;
+GRANT USAGE ON SCHEMA automerge_store TO "regress_App";
+GRANT ALL ON ALL TABLES IN SCHEMA automerge_store TO "regress_App";
+GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA automerge_store, public TO "regress_App";
+ALTER EXTENSION pg_automerge UPDATE;
+ALTER EXTENSION pg_automerge_store UPDATE;
+SELECT DISTINCT proowner::regrole, has_function_privilege('regress_App', oid, 'EXECUTE'), has_function_privilege('public', oid, 'EXECUTE')
+  FROM pg_proc WHERE pronamespace = 'automerge_store'::regnamespace;
+SET ROLE "regress_App";
+SELECT (automerge_store.save('kept', bytes)).missing = '{}' FROM unnest(ARRAY[:'left_change', :'base']::bytea[]) bytes;
+SELECT doc->>'status' FROM automerge_store.documents;
+ROLLBACK;

@@ -106,9 +106,10 @@ SELECT error_code FROM automerge_store.rejected WHERE id = 'deep';
 SELECT count(*) FROM automerge_store.documents WHERE doc ? 'deep';
 -- One that is stored already takes saves, so that it can be mended
 DROP INDEX automerge_store.by_content;
-UPDATE automerge_store.folded SET doc = (TABLE deep) WHERE id = 'deep';
+UPDATE automerge_store.folded SET doc = (TABLE deep) || (TABLE ballast) WHERE id = 'deep';
 SELECT put('deep', change('left')), put('deep', automerge_delete(doc, '{deep}')::bytea) FROM deep;
 SELECT doc::jsonb->>'status' FROM automerge_store.documents WHERE id = 'deep';
+SELECT count(*) FROM automerge_store.folded WHERE doc ? 'deep';
 ROLLBACK;
 
 -- Removing leaves a tombstone and nothing else
