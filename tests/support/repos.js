@@ -1,12 +1,20 @@
 // Repos on the adapter, and repos that reach them over WebSockets. All end with the enclosing test.
+import assert from 'node:assert/strict';
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { after } from 'node:test';
+import { after, mock } from 'node:test';
 import { from, getHeads, save } from '@automerge/automerge';
-import { generateAutomergeUrl, parseAutomergeUrl, Repo } from '@automerge/automerge-repo';
+import { DocHandle, generateAutomergeUrl, parseAutomergeUrl, Repo } from '@automerge/automerge-repo';
 import { WebSocketClientAdapter, WebSocketServerAdapter } from '@automerge/automerge-repo-network-websocket';
 import pg from 'pg';
 import { PostgresStorageAdapter } from 'pg-automerge-repo';
 import { WebSocketServer } from 'ws';
+import { eventually } from './eventually.js';
+
+/** tests/clients/repo-2.6.test.js runs the same tests on the next version. */
+export const IS_REPO_2_5 = !DocHandle.prototype.sub;
+
+export const codesAndKeys = (errors) => errors.map(({ code, key }) => [code, key]);
 
 export const newDocumentId = () => parseAutomergeUrl(generateAutomergeUrl()).documentId;
 
@@ -14,15 +22,38 @@ export const headsOf = (handle) => getHeads(handle.doc());
 
 /** A stored document that is saved only by repo.flush(), and never by the repo's timers. */
 export async function newUntimedDocument(repo, content) {
-  const handle = repo.import(save(from(content)), { docId: newDocumentId() });
+  const bytes = save(from(content));
+  // Since 2.6 importing sets such a timer at once.
+  const timers = mock.method(globalThis, 'setTimeout', () => {});
+  const handle = repo.import(bytes, { docId: newDocumentId() });
+  timers.mock.restore();
   handle.removeAllListeners('heads-changed');
   await repo.flush([handle.documentId]);
   return handle;
 }
 
-/** An adapter on a connection's database, with what it has reported. */
-export function newAdapter({ host, database, user }, options) {
-  const pool = new pg.Pool({ host, database, user, max: 4 });
+/** A role that may read and write the store, and what newAdapter() needs to connect as it. */
+export async function newEditor(db) {
+  const user = `editor_${randomBytes(4).toString('hex')}`;
+  await db.query(`CREATE ROLE ${user} LOGIN; GRANT USAGE ON SCHEMA automerge_store TO ${user};
+                  GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA automerge_store TO ${user}`);
+  return { host: db.host, database: db.database, user };
+}
+
+/** Edits a stored document as another server would. */
+export const editSql = (id, key) =>
+  `SELECT FROM automerge_store.documents,
+     automerge_store.save(id, automerge_set(doc, '{${key}}', 'true')::bytea) WHERE id = '${id}';`;
+
+/** Waits until an edit in SQL has reached the handle. */
+export async function assertFollows(db, handle, key = 'followed') {
+  await db.query(editSql(handle.documentId, key));
+  await eventually(() => assert.ok(handle.doc()[key]));
+}
+
+/** An adapter on a connection's database, with what it has reported. `Pool` may be another version's. */
+export function newAdapter({ host, database, user, password, Pool = pg.Pool }, options) {
+  const pool = new Pool({ host, database, user, password, max: 4 });
   const errors = [];
   const retries = [];
   const storage = new PostgresStorageAdapter(pool, {
@@ -31,7 +62,7 @@ export function newAdapter({ host, database, user }, options) {
     ...options,
   });
   after(() => storage.close().finally(() => pool.end()));
-  return { storage, errors, retries };
+  return { storage, pool, errors, retries };
 }
 
 /** A repo that follows the store. */
