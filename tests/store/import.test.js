@@ -6,7 +6,7 @@ import { after, test } from 'node:test';
 import { Repo } from '@automerge/automerge-repo';
 import { NodeFSStorageAdapter } from '@automerge/automerge-repo-storage-nodefs';
 import { Random } from '../support/random.js';
-import { headsOf, newAdapter, newDocumentId } from '../support/repos.js';
+import { codesAndKeys, headsOf, newAdapter, newDocumentId, newEditor } from '../support/repos.js';
 import { assertStores, newStore, rowsIn } from '../support/store.js';
 import { startingDocument, Typist } from '../support/typist.js';
 
@@ -56,4 +56,36 @@ test('damaged, incomplete and deleted documents are reported, and the rest is ke
   await assertStores(db, damaged, [first.hash]);
   assert.equal(await rowsIn(db, 'orphans', incomplete), 1);
   await assert.rejects(storage.importFromFileSystem(`${root}/absent`), { code: 'ENOENT' });
+});
+
+test('what a policy or a failing trigger keeps out is reported, but a missing privilege ends the import', async () => {
+  const own = await newStore();
+  const files = new NodeFSStorageAdapter(`${root}/denied`);
+  const [allowed, denied, failing] = [0, 1, 2].map(newDocumentId);
+  for (const id of [allowed, denied, failing])
+    await files.save([id, 'snapshot', 'a'], startingDocument(random, 10));
+  await files.save(['secret', 'a'], Uint8Array.of(1));
+  await own.query(`SET search_path = automerge_store, public;
+    ALTER TABLE state ENABLE ROW LEVEL SECURITY;
+    CREATE POLICY own ON state USING (id <> '${denied}');
+    ALTER TABLE key_values ENABLE ROW LEVEL SECURITY;
+    CREATE POLICY own ON key_values USING (key[1] <> 'secret');
+    CREATE FUNCTION public.fail() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM FROM absent; END';
+    CREATE TRIGGER fail BEFORE INSERT ON folded FOR EACH ROW WHEN (new.id = '${failing}') EXECUTE FUNCTION fail()`);
+
+  const editor = await newEditor(own);
+  const { storage } = newAdapter(editor);
+  const { documents, errors } = await storage.importFromFileSystem(`${root}/denied`);
+  assert.equal(documents, 1);
+  assert.equal(await rowsIn(own, 'folded', allowed), 1);
+  assert.deepEqual(
+    new Set(codesAndKeys(errors)),
+    new Set([
+      ['42501', ['secret', 'a']],
+      ['42501', [denied, 'snapshot', 'a']],
+      ['42P01', [failing, 'snapshot', 'a']],
+    ]),
+  );
+  await own.query(`REVOKE SELECT ON folded FROM ${editor.user}`);
+  await assert.rejects(storage.importFromFileSystem(`${root}/denied`), { code: '42501' });
 });

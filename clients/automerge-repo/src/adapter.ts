@@ -10,7 +10,7 @@ import type {
 } from '@automerge/automerge-repo/slim';
 import type { Pool } from 'pg';
 import { Database } from './database.js';
-import { awaitsOperator, mayBeOrphans, REMOVED, StorageError } from './errors.js';
+import { awaitsOperator, isRemoved, mayBeOrphans, StorageError } from './errors.js';
 import { Follower } from './follower.js';
 import { importFolder, type ImportReport } from './import.js';
 import { chunkOwner, currentKey, documentUnder, isStorageId, isSyncState } from './keys.js';
@@ -111,13 +111,13 @@ export class PostgresStorageAdapter implements StorageAdapterInterface {
     if (id) {
       try {
         // The repo never repeats a save, so the edit must wait here.
-        const { heads } = await this.#db.retry(() => this.#saveChunk(id, data), awaitsOperator);
+        const { heads } = await this.#db.retry(() => this.#saveChunk(id, data), awaitsOperator, id);
         this.#follower?.heard(id, heads);
       } catch (cause) {
         const error = new StorageError('save', key, cause, data);
         // A repo empties a handle to delete it, and then saves that.
-        if (error.code === REMOVED && isEmptyDocument(data)) return;
-        if (error.code === REMOVED) void this.#follower?.catchUp(id);
+        if (isRemoved(cause) && isEmptyDocument(data)) return;
+        if (isRemoved(cause)) void this.#follower?.catchUp(id);
         else if (this.#db.closed) this.#lostOnClosing.push(error);
         this.#onError(error);
       }

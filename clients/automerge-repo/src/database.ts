@@ -1,14 +1,20 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Pool, QueryResultRow } from 'pg';
+import { isFaultOf } from './blame.js';
 import { isTransient } from './errors.js';
 
 const FIRST_DELAY_MS = 50;
 const LONGEST_DELAY_MS = 2000;
+// One failure may be bad luck: a lock that was just released, or a moment of load.
+const MOST_FAULTS_IN_A_ROW = 8;
 
-// A pool emits the error of an idle connection, which ends the process unless someone listens. It has already
-// dropped that connection.
 const ignoreIdleError = (): void => {};
+
+/** A pool drops an idle connection that fails, and emits the error. That ends the process unless someone listens. */
+export function guardIdleConnections(pool: Pool): void {
+  if (!pool.listeners('error').includes(ignoreIdleError)) pool.on('error', ignoreIdleError);
+}
 
 /** A pool whose statements wait out a server that is away. They must be safe to repeat. */
 export class Database {
@@ -25,7 +31,7 @@ export class Database {
     this.pool = pool;
     this.#onRetry = onRetry;
     setMaxListeners(0, this.#closing.signal);
-    if (!pool.listeners('error').includes(ignoreIdleError)) pool.on('error', ignoreIdleError);
+    guardIdleConnections(pool);
   }
 
   get closed(): boolean {
@@ -42,7 +48,8 @@ export class Database {
    * overtake the save that undoes it.
    */
   queryInTurn<Row extends QueryResultRow>(sql: string, id: string, ...values: unknown[]): Promise<Row[]> {
-    const run = (): Promise<Row[]> => this.query<Row>(sql, id, ...values);
+    const run = async (): Promise<Row[]> =>
+      (await this.retry(() => this.pool.query<Row>(sql, [id, ...values]), isTransient, id)).rows;
     const turn = this.#track(this.#lastInTurn.get(id)?.then(run, run) ?? run()).finally(() => {
       if (this.#lastInTurn.get(id) === turn) this.#lastInTurn.delete(id);
     });
@@ -50,8 +57,9 @@ export class Database {
     return turn;
   }
 
-  retry<T>(attempt: () => Promise<T>, mayPass = isTransient): Promise<T> {
-    return this.#track(this.#repeat(attempt, mayPass));
+  /** With the id of a document, it also gives up on an error that keeps striking just that one. */
+  retry<T>(attempt: () => Promise<T>, mayPass = isTransient, id?: string): Promise<T> {
+    return this.#track(this.#repeat(attempt, mayPass, id));
   }
 
   /** Waits, but no longer than until close(). */
@@ -72,13 +80,16 @@ export class Database {
     return running;
   }
 
-  async #repeat<T>(attempt: () => Promise<T>, mayPass: typeof isTransient): Promise<T> {
+  async #repeat<T>(attempt: () => Promise<T>, mayPass: typeof isTransient, id?: string): Promise<T> {
+    let faults = 0;
     for (let delay = FIRST_DELAY_MS; ; delay = Math.min(2 * delay, LONGEST_DELAY_MS)) {
       try {
         return await attempt();
       } catch (error) {
         if (this.closed || !mayPass(error)) throw error;
         if (delay === FIRST_DELAY_MS) this.#onRetry(error);
+        faults = id && (await isFaultOf(this.pool, id, error)) ? faults + 1 : 0;
+        if (faults === MOST_FAULTS_IN_A_ROW) throw error;
         // The jitter keeps waiting statements from all returning at once.
         await this.pause(delay * (0.5 + Math.random() / 2));
       }

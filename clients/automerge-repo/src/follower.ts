@@ -106,7 +106,7 @@ export class Follower {
     for (let round = next; round.pull && !this.#db.closed; round = this.#rounds.get(id) ?? round) {
       this.#rounds.set(id, { pull: false, push: false });
       await this.#db
-        .retry(() => this.#exchange(id, round.push), awaitsOperator)
+        .retry(() => this.#exchange(id, round.push), awaitsOperator, id)
         .catch((error) => this.#report('catch up with', [id], error));
     }
     this.#rounds.delete(id);

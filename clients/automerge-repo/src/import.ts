@@ -14,7 +14,7 @@ export interface ImportReport {
   values: number;
   /** Documents with changes whose dependencies are nowhere. Those changes are kept as orphans. */
   incomplete: DocumentId[];
-  /** One for each file that was refused. */
+  /** One for each file that was refused, and for each document whose files were refused only together. */
   errors: StorageError[];
 }
 
@@ -43,25 +43,28 @@ async function importDocument(
   chunks.sort((a, b) => Number(b.key[1] === 'snapshot') - Number(a.key[1] === 'snapshot'));
 
   const refused = new Set<(typeof chunks)[number]>();
-  const saveAll = (): Promise<Saved> =>
-    store.save(id, Buffer.concat(chunks.filter((chunk) => !refused.has(chunk)).map(({ data }) => data)));
-  let saved: Saved;
-  try {
-    saved = await saveAll();
-  } catch (error) {
-    if (!isRefusal(error)) throw error;
+  // Gives the error instead if the document is at fault, so that the others are still imported.
+  const trySaving = (key: StorageKey, data: Buffer): Promise<Saved | StorageError> =>
+    store.save(id, data).catch(async (cause) => {
+      if (!(await store.isFaultOf(id, cause))) throw cause;
+      return new StorageError('import', key, cause, data);
+    });
+  const saveAll = (): Promise<Saved | StorageError> =>
+    trySaving([id], Buffer.concat(chunks.filter((chunk) => !refused.has(chunk)).map(({ data }) => data)));
+  let saved = await saveAll();
+  if (saved instanceof StorageError) {
     for (const chunk of chunks) {
-      await store.save(id, chunk.data).catch((cause) => {
-        if (!isRefusal(cause)) throw cause;
-        refused.add(chunk);
-        report.errors.push(new StorageError('import', chunk.key, cause, chunk.data));
-      });
+      const result = await trySaving(chunk.key, chunk.data);
+      if (!(result instanceof StorageError)) continue;
+      refused.add(chunk);
+      report.errors.push(result);
     }
     if (refused.size === chunks.length) return;
     saved = await saveAll();
   }
   report.documents++;
-  if (saved.missing.length > 0) report.incomplete.push(id);
+  if (saved instanceof StorageError) report.errors.push(saved);
+  else if (saved.missing.length > 0) report.incomplete.push(id);
 }
 
 export async function importFolder(store: Store, folder: string): Promise<ImportReport> {
@@ -73,7 +76,11 @@ export async function importFolder(store: Store, folder: string): Promise<Import
       if (!documents.has(id)) documents.set(id, []);
       documents.get(id)?.push(file);
     } else {
-      await store.putValue(file.key, await readFile(file.path), { overwrite: false });
+      const data = await readFile(file.path);
+      await store.putValue(file.key, data, { overwrite: false }).catch((cause) => {
+        if (!isRefusal(cause)) throw cause;
+        report.errors.push(new StorageError('import', file.key, cause, data));
+      });
       report.values++;
     }
   }

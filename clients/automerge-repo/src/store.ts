@@ -1,6 +1,7 @@
 // The calls to pg_automerge_store.
 import * as Automerge from '@automerge/automerge/slim';
 import type { Chunk, StorageKey } from '@automerge/automerge-repo/slim';
+import { isFaultOf } from './blame.js';
 import type { Database } from './database.js';
 import { mayBeOrphans } from './errors.js';
 
@@ -67,6 +68,10 @@ export class Store {
 
   async remove(id: string): Promise<void> {
     await this.#db.queryInTurn('SELECT automerge_store.remove($1)', id);
+  }
+
+  isFaultOf(id: string, error: unknown): Promise<boolean> {
+    return isFaultOf(this.#db.pool, id, error);
   }
 
   async foldIdle(milliseconds: number): Promise<number> {
