@@ -28,6 +28,8 @@ export interface PostgresStorageOptions {
   onRetry?: (error: unknown) => void;
   /** While following, fold the logs of documents that have been idle this long. 0 is never; the default is 30 s. */
   foldAfterMs?: number;
+  /** Where follow() takes the connection that listens, if the adapter's pool leads to a pooler in transaction mode. */
+  listenPool?: Pool;
 }
 
 const isEmptyDocument = (data: Uint8Array): boolean => Buffer.compare(data, save(init())) === 0;
@@ -38,6 +40,7 @@ export class PostgresStorageAdapter implements StorageAdapterInterface {
   readonly #store: Store;
   readonly #onError: (error: StorageError) => void;
   readonly #foldAfterMs: number;
+  readonly #listenPool: Pool;
   readonly #lostOnClosing: StorageError[] = [];
   #follower: Follower | undefined;
 
@@ -47,6 +50,7 @@ export class PostgresStorageAdapter implements StorageAdapterInterface {
     this.#store = new Store(this.#db);
     this.#onError = options.onError ?? console.error;
     this.#foldAfterMs = options.foldAfterMs ?? 30_000;
+    this.#listenPool = options.listenPool ?? pool;
   }
 
   /**
@@ -55,7 +59,7 @@ export class PostgresStorageAdapter implements StorageAdapterInterface {
    */
   async follow(repo: Repo): Promise<void> {
     if (this.#follower) throw new Error('this adapter already follows a repo');
-    this.#follower = new Follower(repo, this.#db, this.#store, this.#onError);
+    this.#follower = new Follower(repo, this.#db, this.#listenPool, this.#store, this.#onError);
     try {
       await this.#follower.start();
     } catch (error) {

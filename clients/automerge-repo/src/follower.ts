@@ -16,8 +16,6 @@ type Handle = DocHandle<unknown>;
 const LOADING_POLL_MS = 20;
 const LONGEST_TURN_MS = 1000;
 
-const FOLLOWERS = new WeakMap<Pool, Set<Follower>>();
-
 const isHeads = (value: unknown): value is Automerge.Heads =>
   Array.isArray(value) && value.every((hash) => typeof hash === 'string' && /^[0-9a-f]{64}$/.test(hash));
 
@@ -37,12 +35,18 @@ export class Follower {
   readonly #rounds = new Map<DocumentId, { pull: boolean; push: boolean }>();
   #deleting: DocumentId | undefined;
 
-  constructor(repo: Repo, db: Database, store: Store, onError: (error: StorageError) => void) {
+  constructor(
+    repo: Repo,
+    db: Database,
+    listenPool: Pool,
+    store: Store,
+    onError: (error: StorageError) => void,
+  ) {
     this.#repo = repo;
     this.#db = db;
     this.#store = store;
     this.#onError = onError;
-    this.#listener = new Listener(db, {
+    this.#listener = new Listener(db, listenPool, {
       connected: () => void this.#reconcileAll(),
       notified: (payload) => this.#notified(payload),
       failed: (error) => this.#report('listen', [], error),
@@ -50,12 +54,6 @@ export class Follower {
   }
 
   async start(): Promise<void> {
-    const { pool } = this.#db;
-    const others = FOLLOWERS.get(pool) ?? new Set();
-    if (others.size + 1 >= pool.options.max) {
-      throw new TypeError('a pool needs a connection for each repo that is followed, and one more');
-    }
-    FOLLOWERS.set(pool, others.add(this));
     await this.#listener.start().catch((error) => {
       this.stop();
       throw error;
@@ -63,7 +61,6 @@ export class Follower {
   }
 
   stop(): void {
-    FOLLOWERS.get(this.#db.pool)?.delete(this);
     this.#listener.stop();
   }
 
