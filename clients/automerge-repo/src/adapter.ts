@@ -143,8 +143,7 @@ export class PostgresStorageAdapter implements StorageAdapterInterface {
   async loadRange(prefix: StorageKey): Promise<Chunk[]> {
     const id = documentUnder(prefix);
     // The repo asks for snapshots and then for increments. One chunk holds both, so no write falls between.
-    const stored = id && (await this.#store.load(id));
-    if (id && stored) this.#follower?.loaded(id, stored.heads);
+    const stored = id && (await (this.#follower ?? this.#store).load(id));
     const chunks = id && stored ? [{ key: currentKey(id), data: stored.data }] : [];
     const onlyChunks = prefix.length === 2 && chunkOwner([...prefix, '']);
     return onlyChunks ? chunks : [...chunks, ...(await this.#store.valuesUnder(prefix))];

@@ -1,26 +1,22 @@
 import * as Automerge from '@automerge/automerge/slim';
-import {
-  isValidDocumentId,
-  type DocHandle,
-  type DocumentId,
-  type Repo,
-} from '@automerge/automerge-repo/slim';
+import type { DocumentId, Repo } from '@automerge/automerge-repo/slim';
 import type { Pool } from 'pg';
 import type { Database } from './database.js';
+import { Digests } from './digests.js';
 import { awaitsOperator, StorageError } from './errors.js';
 import { Listener } from './listener.js';
-import type { Store } from './store.js';
-
-type Handle = DocHandle<unknown>;
+import type { Store, Stored } from './store.js';
+import { handleIn, wholeDoc, type Handle } from './versions.js';
 
 const LOADING_POLL_MS = 20;
 const LONGEST_TURN_MS = 1000;
 
-const isHeads = (value: unknown): value is Automerge.Heads =>
-  Array.isArray(value) && value.every((hash) => typeof hash === 'string' && /^[0-9a-f]{64}$/.test(hash));
+const isHash = (value: unknown): value is string => typeof value === 'string' && /^[0-9a-f]{64}$/.test(value);
+
+const isHeads = (value: unknown): value is Automerge.Heads => Array.isArray(value) && value.every(isHash);
 
 const has = (handle: Handle, heads: Automerge.Heads): boolean =>
-  handle.isReady() && Automerge.hasHeads(handle.doc(), heads);
+  handle.isReady() && Automerge.hasHeads(wholeDoc(handle), heads);
 
 /** Keeps the open documents of a repo and the store in step. */
 export class Follower {
@@ -29,10 +25,13 @@ export class Follower {
   readonly #store: Store;
   readonly #onError: (error: StorageError) => void;
   readonly #listener: Listener;
+  readonly #digests: Digests;
   // Heads that both sides have. Asking with heads that the store lacks would fetch the whole history.
   readonly #sharedHeads = new WeakMap<Handle, Automerge.Heads>();
   // The documents that are being fetched, each with what to do in its next round.
   readonly #rounds = new Map<DocumentId, { pull: boolean; push: boolean }>();
+  // Since automerge-repo 2.6 a handle does not show that it is loading.
+  readonly #loading = new Set<DocumentId>();
   #deleting: DocumentId | undefined;
 
   constructor(
@@ -46,6 +45,7 @@ export class Follower {
     this.#db = db;
     this.#store = store;
     this.#onError = onError;
+    this.#digests = new Digests(repo, (id) => void this.catchUp(id));
     this.#listener = new Listener(db, listenPool, {
       connected: () => void this.#reconcileAll(),
       notified: (payload) => this.#notified(payload),
@@ -54,6 +54,7 @@ export class Follower {
   }
 
   async start(): Promise<void> {
+    this.#digests.start();
     await this.#listener.start().catch((error) => {
       this.stop();
       throw error;
@@ -61,6 +62,7 @@ export class Follower {
   }
 
   stop(): void {
+    this.#digests.stop();
     this.#listener.stop();
   }
 
@@ -70,15 +72,29 @@ export class Follower {
     return this.#repo.flush(ready.map(({ documentId }) => documentId));
   }
 
-  loaded(id: DocumentId, heads: Automerge.Heads): void {
-    const handle = this.#repo.handles[id];
-    if (handle) this.#sharedHeads.set(handle, heads);
+  /** Reads a document for the repo to open. */
+  async load(id: DocumentId): Promise<Stored | undefined> {
+    this.#digests.learn(id);
+    this.#loading.add(id);
+    try {
+      const stored = await this.#store.load(id);
+      const handle = handleIn(this.#repo, id);
+      if (handle && stored) this.#sharedHeads.set(handle, stored.heads);
+      return stored;
+    } catch (error) {
+      // Since 2.6 the repo keeps an empty document that it calls unavailable, and never asks again.
+      if (this.docOf(id) && awaitsOperator(error)) void this.catchUp(id);
+      throw error;
+    } finally {
+      this.#loading.delete(id);
+    }
   }
 
   /** Catches up with a document, unless its handle has these heads of the store's. */
   heard(id: DocumentId, heads: Automerge.Heads): void {
-    const handle = this.#repo.handles[id];
-    if (!handle) return;
+    const handle = handleIn(this.#repo, id);
+    if (!handle) return this.#digests.forget(id);
+    this.#digests.learn(id);
     if (heads.length > 0 && has(handle, heads)) this.#sharedHeads.set(handle, heads);
     else void this.catchUp(id);
   }
@@ -89,8 +105,8 @@ export class Follower {
   }
 
   docOf(id: DocumentId): Automerge.Doc<unknown> | undefined {
-    const handle = this.#repo.handles[id];
-    return handle?.isReady() ? handle.doc() : undefined;
+    const handle = handleIn(this.#repo, id);
+    return handle?.isReady() ? wholeDoc(handle) : undefined;
   }
 
   /** Brings in what the store has. With `push`, also sends what it lacks. */
@@ -118,23 +134,23 @@ export class Follower {
 
   // Any role can send a notification, so it is only a reason to look.
   #notified(payload: string): void {
-    let id: unknown, heads: unknown;
+    let digest: unknown, heads: unknown;
     try {
-      ({ id, heads } = JSON.parse(payload));
+      ({ digest, heads } = JSON.parse(payload));
     } catch {
       return;
     }
-    if (isValidDocumentId(id)) this.heard(id, isHeads(heads) ? heads : []);
+    const id = isHash(digest) && this.#digests.idOf(digest);
+    if (id) this.heard(id, isHeads(heads) ? heads : []);
   }
 
   async #exchange(id: DocumentId, push: boolean): Promise<void> {
     // A load that is under way may have read the store before the news, and will replace the handle's document.
-    while (this.#repo.handles[id]?.state === 'loading' && !this.#db.closed) {
-      await this.#db.pause(LOADING_POLL_MS);
-    }
-    const handle = this.#repo.handles[id];
+    const isLoading = (): boolean => this.#loading.has(id) || handleIn(this.#repo, id)?.state === 'loading';
+    while (isLoading() && !this.#db.closed) await this.#db.pause(LOADING_POLL_MS);
+    const handle = handleIn(this.#repo, id);
     const isOpen = (): boolean =>
-      this.#repo.handles[id] === handle && handle?.inState(['ready', 'requesting', 'unavailable']) === true;
+      handleIn(this.#repo, id) === handle && handle?.inState(['ready', 'requesting', 'unavailable']) === true;
     if (!handle || !isOpen()) return;
 
     const update = await this.#store.updateSince(id, this.#headsToAskWith(handle));
@@ -144,15 +160,19 @@ export class Follower {
     const { data, heads } = update ?? { data: null, heads: [] as Automerge.Heads };
     if (data?.length) handle.update((doc) => Automerge.loadIncremental(doc, data));
     this.#sharedHeads.set(handle, heads);
-    if (push && handle.isReady() && Automerge.getHeads(handle.doc()).some((head) => !heads.includes(head))) {
-      await this.#store.saveWhole(id, handle.doc());
+    if (
+      push &&
+      handle.isReady() &&
+      Automerge.getHeads(wholeDoc(handle)).some((head) => !heads.includes(head))
+    ) {
+      await this.#store.saveWhole(id, wholeDoc(handle));
     }
   }
 
   #headsToAskWith(handle: Handle): Automerge.Heads {
     if (!handle.isReady()) return [];
     const shared = this.#sharedHeads.get(handle);
-    return shared && has(handle, shared) ? shared : Automerge.getHeads(handle.doc());
+    return shared && has(handle, shared) ? shared : Automerge.getHeads(wholeDoc(handle));
   }
 
   #mirrorRemoval(handle: Handle): void {

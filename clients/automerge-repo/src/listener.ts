@@ -1,5 +1,6 @@
 import type { Pool, PoolClient } from 'pg';
 import { guardIdleConnections, type Database } from './database.js';
+import { SetupError } from './errors.js';
 import { ask, probe } from './probe.js';
 
 const HEARTBEAT_MS = 10_000;
@@ -11,6 +12,18 @@ export interface ListenerEvents {
   connected(): void;
   notified(payload: string): void;
   failed(error: unknown): void;
+}
+
+async function requireDigests(client: PoolClient): Promise<void> {
+  const [store] = await ask(
+    client,
+    "SELECT extversion FROM pg_extension WHERE extname = 'pg_automerge_store'",
+  );
+  if (store?.extversion !== '0.1.0') return;
+  throw new SetupError(
+    'pg_automerge_store is at 0.1.0, whose notifications this adapter cannot read. ' +
+      'Run ALTER EXTENSION pg_automerge UPDATE and ALTER EXTENSION pg_automerge_store UPDATE',
+  );
 }
 
 /** Holds one connection of a pool that listens to the store, and replaces it whenever it is lost. */
@@ -79,6 +92,7 @@ export class Listener {
       if (channel === 'automerge_store' && payload) this.#events.notified(payload);
     });
     try {
+      await requireDigests(client);
       const { isDirect } = await probe(this.#db.pool, this.#pool, client);
       await ask(client, 'LISTEN automerge_store');
       return { client, isDirect };
