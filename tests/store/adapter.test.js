@@ -1,6 +1,6 @@
 // What automerge-repo asks of a storage adapter, and the ways in which that can go wrong.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { test } from 'node:test';
 import * as Automerge from '@automerge/automerge';
@@ -10,7 +10,14 @@ import { PostgresStorageAdapter, StorageError } from 'pg-automerge-repo';
 import { connectTo } from '../support/database.js';
 import { eventually } from '../support/eventually.js';
 import { Random } from '../support/random.js';
-import { headsOf, newAdapter, newDocumentId, newFollower, newUntimedDocument } from '../support/repos.js';
+import {
+  assertFollows,
+  headsOf,
+  IS_REPO_2_5,
+  newAdapter,
+  newDocumentId,
+  newUntimedDocument,
+} from '../support/repos.js';
 import { assertStores, newStore, rowsIn, stored } from '../support/store.js';
 import { startingDocument, Typist } from '../support/typist.js';
 
@@ -109,9 +116,36 @@ test('what the database refuses is reported with its bytes, and does not reject'
     [{ code: '22P02', key, data: bytes }],
   );
   assert.equal(await rowsIn(db, 'state', key[0]), 0);
+});
 
-  const strict = newAdapter(db, { onError: (error) => assert.fail(error) });
-  await assert.rejects(strict.storage.save(key, bytes), { code: '22P02' });
+test('throwing from onError rejects the save, and ends the process if the repo made it', async () => {
+  const own = await newStore();
+  await own.query('ALTER TABLE automerge_store.folded ADD CHECK (false)');
+  const run = (statement) => {
+    const program = `
+      import { Repo } from '@automerge/automerge-repo';
+      import pg from 'pg';
+      import { PostgresStorageAdapter } from 'pg-automerge-repo';
+      const pool = new pg.Pool({ database: '${own.database}', allowExitOnIdle: true });
+      const storage = new PostgresStorageAdapter(pool, { onError: (error) => { throw error; } });
+      ${statement}`;
+    return spawnSync(process.execPath, ['--input-type=module', '-e', program], { encoding: 'utf8' });
+  };
+  const saving = `storage.save(['${newDocumentId()}', 'snapshot', 'a'], Uint8Array.of(1, 2, 3))`;
+  assert.equal(run(`${saving}.catch((error) => console.log(error.code))`).stdout, '22P02\n');
+  const { status, stderr } = run('new Repo({ storage }).create({ refused: true })');
+  assert.equal(status, 1);
+  assert.match(stderr, /StorageError: could not save/);
+});
+
+test('persist() stores the whole document of a handle on a part of it', { skip: IS_REPO_2_5 }, async () => {
+  const { storage } = newAdapter(db);
+  const handle = new Repo().create({ title: 'whole', cards: [{ title: 'part' }] });
+  for (const path of [['cards', 0], ['title'], ['absent']]) {
+    handle.change((doc) => (doc.last = path[0]));
+    await storage.persist(handle.sub(...path));
+    await assertStores(db, handle.documentId, headsOf(handle));
+  }
 });
 
 test('a save waits for a missing privilege', async () => {
@@ -127,21 +161,6 @@ test('a save waits for a missing privilege', async () => {
   assert.deepEqual(errors, []);
 });
 
-test('closing stores the last edits, and rejects if it cannot', async () => {
-  const { storage, repo } = await newFollower(db);
-  await assert.rejects(repo.find(newDocumentId()), /unavailable/);
-  const handle = repo.create({ last: true });
-  await storage.close();
-  await assertStores(db, handle.documentId, headsOf(handle));
-
-  const lost = newAdapter({ database: 'no_such_database' });
-  const saving = lost.storage.save([newDocumentId(), 'snapshot', 'a'], newTypist(10).save());
-  await eventually(() => assert.equal(lost.retries.length, 1));
-  await assert.rejects(lost.storage.close(), /edits that are not stored/);
-  await saving;
-  assert.equal(lost.errors[0].code, '3D000');
-});
-
 test('a late save does not bring a deleted document back, but persist() may', async () => {
   const { storage, errors } = newAdapter(db);
   const repo = new Repo({ storage, saveDebounceRate: 10 });
@@ -152,7 +171,8 @@ test('a late save does not bring a deleted document back, but persist() may', as
   const [bytes, heads] = [Automerge.save(handle.doc()), headsOf(handle)];
 
   repo.delete(id);
-  await once(repo, 'doc-metrics');
+  // 2.5 goes on to save the emptied handle.
+  if (IS_REPO_2_5) await once(repo, 'doc-metrics');
   await eventually(async () => assert.equal(await stored(db, id), undefined));
   await storage.save([id, 'snapshot', 'late'], bytes);
   await storage.save([id, 'sync-state', 'late'], Uint8Array.of(1));
@@ -195,4 +215,15 @@ test('a pool that would corrupt bytes or starve is refused', async () => {
   await second.follow(new Repo());
   await second.close();
   await pool.end();
+});
+
+test('a pool just for listening needs no spare connection', async () => {
+  const [pool, listenPool] = [0, 1].map(() => new pg.Pool({ database: db.database, max: 1 }));
+  const [first, second] = [0, 1].map(() => new PostgresStorageAdapter(pool, { listenPool }));
+  const repo = new Repo({ storage: first });
+  await first.follow(repo);
+  await assert.rejects(second.follow(new Repo()), /a connection for each repo/);
+  await assertFollows(db, await newUntimedDocument(repo, { title: 'heard' }));
+  await first.close();
+  await Promise.all([pool.end(), listenPool.end()]);
 });

@@ -14,14 +14,15 @@ import { awaitsOperator, isRemoved, mayBeOrphans, StorageError } from './errors.
 import { Follower } from './follower.js';
 import { importFolder, type ImportReport } from './import.js';
 import { chunkOwner, currentKey, documentUnder, isStorageId, isSyncState } from './keys.js';
-import { Store, type Saved } from './store.js';
+import { Store, type Saved, type Stored } from './store.js';
+import { REPO_CATCHES_SAVES, wholeDoc } from './versions.js';
 
 export interface PostgresStorageOptions {
   /**
    * Hears of what the database refuses for good. The default is console.error.
    *
-   * A repo does not catch a failed save, so one peer's invalid change would end the process. A refused save
-   * therefore resolves once this has been called, unless this throws.
+   * One peer's invalid change must not end the process, so a refused save resolves once this has been called.
+   * If this throws, the save rejects, and a repo's own save then ends the process.
    */
   onError?: (error: StorageError) => void;
   /** Hears once of each statement that has to wait for the database. The default is console.warn. */
@@ -41,7 +42,8 @@ export class PostgresStorageAdapter implements StorageAdapterInterface {
   readonly #onError: (error: StorageError) => void;
   readonly #foldAfterMs: number;
   readonly #listenPool: Pool;
-  readonly #lostOnClosing: StorageError[] = [];
+  readonly #lostOnClosing = new Set<{ id: DocumentId; data: Uint8Array; error: StorageError }>();
+  #lastClosing: Promise<void> | undefined;
   #follower: Follower | undefined;
 
   constructor(pool: Pool, options: PostgresStorageOptions = {}) {
@@ -55,7 +57,7 @@ export class PostgresStorageAdapter implements StorageAdapterInterface {
 
   /**
    * Keeps the repo's open documents in step with the database, and so with other servers. It holds one
-   * connection of the pool until close(), and resolves once that is listening.
+   * connection until close(), and resolves once that is listening. It rejects if it could hear nothing there.
    */
   async follow(repo: Repo): Promise<void> {
     if (this.#follower) throw new Error('this adapter already follows a repo');
@@ -70,12 +72,12 @@ export class PostgresStorageAdapter implements StorageAdapterInterface {
   }
 
   /**
-   * Stores all that a handle has now. Unlike repo.flush(), it rejects if the database refuses.
+   * Stores all that a handle's document has now. Unlike repo.flush(), it rejects if the database refuses.
    * With `revive`, the id may be that of a deleted document.
    */
   async persist<T>(handle: DocHandle<T>, { revive = false } = {}): Promise<void> {
     const id = handle.documentId;
-    const { heads } = await this.#store.saveWhole(id, handle.doc(), revive).catch((error) => {
+    const { heads } = await this.#store.saveWhole(id, wholeDoc(handle), revive).catch((error) => {
       throw new StorageError('save', [id], error);
     });
     this.#follower?.heard(id, heads);
@@ -88,15 +90,25 @@ export class PostgresStorageAdapter implements StorageAdapterInterface {
 
   /**
    * Stops following and retrying, and makes one last attempt to store what the followed repo has not. It rejects
-   * if edits are left unstored. The pool stays open.
+   * if edits are left unstored, and calling it again tries those again. The pool stays open.
    */
   async close(): Promise<void> {
     this.#follower?.stop();
-    await this.#db.close();
-    await this.#follower?.flush();
-    const lost = this.#lostOnClosing.splice(0);
-    if (lost.length > 0)
-      throw new AggregateError(lost, 'the adapter was closed with edits that are not stored');
+    const earlier = [...this.#lostOnClosing];
+    const closing = Promise.allSettled([this.#db.close(), this.#lastClosing]).then(async () => {
+      // repo.shutdown() only logs a rejection, so the next call must not take these for stored.
+      for (const lost of earlier) {
+        await this.#saveChunk(lost.id, lost.data).then(
+          () => this.#lostOnClosing.delete(lost),
+          () => {},
+        );
+      }
+      await this.#follower?.flush();
+    });
+    await (this.#lastClosing = closing);
+    const errors = [...this.#lostOnClosing].map(({ error }) => error);
+    if (errors.length > 0)
+      throw new AggregateError(errors, 'the adapter was closed with edits that are not stored');
   }
 
   async load(key: StorageKey): Promise<Uint8Array | undefined> {
@@ -122,13 +134,13 @@ export class PostgresStorageAdapter implements StorageAdapterInterface {
         // A repo empties a handle to delete it, and then saves that.
         if (isRemoved(cause) && isEmptyDocument(data)) return;
         if (isRemoved(cause)) void this.#follower?.catchUp(id);
-        else if (this.#db.closed) this.#lostOnClosing.push(error);
-        this.#onError(error);
+        else if (this.#db.closed) this.#lostOnClosing.add({ id, data, error });
+        this.#reportUnsaved(error);
       }
     } else if (isSyncState(key)) {
       // Sync states only save traffic, and their timers outlive repo.shutdown().
       await this.#store.putValue(key, data).catch((cause) => {
-        if (!this.#db.closed) this.#onError(new StorageError('save', key, cause, data));
+        if (!this.#db.closed) this.#reportUnsaved(new StorageError('save', key, cause, data));
       });
     } else {
       await this.#store.putValue(key, data);
@@ -143,7 +155,7 @@ export class PostgresStorageAdapter implements StorageAdapterInterface {
   async loadRange(prefix: StorageKey): Promise<Chunk[]> {
     const id = documentUnder(prefix);
     // The repo asks for snapshots and then for increments. One chunk holds both, so no write falls between.
-    const stored = id && (await (this.#follower ?? this.#store).load(id));
+    const stored = id && (await this.#loadDocument(id));
     const chunks = id && stored ? [{ key: currentKey(id), data: stored.data }] : [];
     const onlyChunks = prefix.length === 2 && chunkOwner([...prefix, '']);
     return onlyChunks ? chunks : [...chunks, ...(await this.#store.valuesUnder(prefix))];
@@ -158,6 +170,26 @@ export class PostgresStorageAdapter implements StorageAdapterInterface {
       // The repo would swallow the rejection.
       this.#onError(new StorageError('remove', prefix, error));
       throw error;
+    }
+  }
+
+  async #loadDocument(id: DocumentId): Promise<Stored | undefined> {
+    try {
+      return await (this.#follower ?? this.#store).load(id);
+    } catch (error) {
+      // Since 2.6 the repo calls such a document unavailable, as if there were none.
+      if (!this.#db.closed) this.#onError(new StorageError('load', [id], error));
+      throw error;
+    }
+  }
+
+  #reportUnsaved(error: StorageError): void {
+    try {
+      this.#onError(error);
+    } catch (thrown) {
+      // Throwing is how a program asks to end rather than go on with an edit that is not stored.
+      if (REPO_CATCHES_SAVES) void Promise.reject(thrown);
+      throw thrown;
     }
   }
 
