@@ -7,6 +7,7 @@ import * as Automerge from '@automerge/automerge';
 import { Repo } from '@automerge/automerge-repo';
 import pg from 'pg';
 import { PostgresStorageAdapter, StorageError } from 'pg-automerge-repo';
+import { Writer } from '../support/changes.js';
 import { connectTo } from '../support/database.js';
 import { eventually } from '../support/eventually.js';
 import { Random } from '../support/random.js';
@@ -116,6 +117,18 @@ test('what the database refuses is reported with its bytes, and does not reject'
     [{ code: '22P02', key, data: bytes }],
   );
   assert.equal(await rowsIn(db, 'state', key[0]), 0);
+});
+
+test('a document that is too deep for jsonb is refused at once', async () => {
+  const { storage, errors, retries } = newAdapter(db);
+  const [key, writer] = [[newDocumentId(), 'incremental', 'a'], new Writer('aa')];
+  const levels = Array.from({ length: 1001 }, (_, depth) => ({
+    action: 'makeMap',
+    obj: depth ? writer.id(depth - 1) : '_root',
+    key: 'inner',
+  }));
+  await storage.save(key, writer.change(levels));
+  assert.deepEqual([errors.map(({ code }) => code), retries], [['54000'], []]);
 });
 
 test('throwing from onError rejects the save, and ends the process if the repo made it', async () => {

@@ -178,7 +178,7 @@ test('following a store that is still at 0.1.0 is refused', async () => {
   const remedy = /ALTER EXTENSION pg_automerge UPDATE and ALTER EXTENSION pg_automerge_store UPDATE/;
   await assert.rejects(storage.follow(repo), remedy);
 
-  await old.query('DROP EXTENSION pg_automerge_store; CREATE EXTENSION pg_automerge_store');
+  await old.query('ALTER EXTENSION pg_automerge UPDATE; ALTER EXTENSION pg_automerge_store UPDATE');
   await storage.follow(repo);
   await assertFollows(old, await newDocument(repo));
 });
