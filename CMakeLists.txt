@@ -1,10 +1,20 @@
 cmake_minimum_required(VERSION 3.22)
 project(pg_automerge VERSION 0.2.0 LANGUAGES CXX)
 
-set(PG_CONFIG "" CACHE FILEPATH "pg_config of the server to build the extension for")
+# CMake makes a FILEPATH absolute, which suits a relative path but not a name to look for on the path.
+if(PG_CONFIG MATCHES "/")
+  set(pg_config_type FILEPATH)
+else()
+  set(pg_config_type STRING)
+endif()
+set(PG_CONFIG "" CACHE ${pg_config_type} "pg_config of the server to build the extension for")
 option(WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
 option(ENGINE_TESTS "Build the engine's tests, under ASan and UBSan" OFF)
 option(FUZZERS "Build the fuzz targets, under ASan and UBSan (needs clang)" OFF)
+
+if(PG_CONFIG)
+  include(cmake/server.cmake)
+endif()
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)

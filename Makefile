@@ -6,15 +6,14 @@ export JOBS PG_CONFIG
 .PHONY: uninstall package adapter board test-store test-clients test-upgrade test-drivers test-package
 .PHONY: all install demo psql test test-engine test-sql test-cluster fuzz soak bench lint format clean
 
+# Targets share their build folders, and each build is parallel in itself.
+.NOTPARALLEL:
+
 all:
-	cmake -S . -B build/install -DPG_CONFIG="$(or $(PG_CONFIG),pg_config)" -DCMAKE_BUILD_TYPE=Release
-	cmake --build build/install -j $(JOBS)
+	@sh scripts/from-source build
 
-install: all
-	cmake --install build/install
-
-uninstall:
-	xargs -d '\n' rm -f <build/install/install_manifest.txt
+install uninstall:
+	@sh scripts/from-source $@
 
 package:
 	@scripts/package

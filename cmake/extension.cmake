@@ -1,9 +1,4 @@
 # The loadable module and its SQL files, for the server that PG_CONFIG names.
-foreach(directory includedir-server pkglibdir sharedir)
-  execute_process(COMMAND ${PG_CONFIG} --${directory} OUTPUT_VARIABLE pg_${directory}
-                  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-endforeach()
-
 file(GLOB glue_sources CONFIGURE_DEPENDS src/postgres/*.cpp)
 add_library(pg_automerge MODULE ${glue_sources})
 set_target_properties(pg_automerge PROPERTIES PREFIX "" INSTALL_RPATH_USE_LINK_PATH ON)

@@ -2,6 +2,7 @@
 # Functions that install what is missing and build the extension. Source it from the repository's root.
 set -euo pipefail
 shopt -s inherit_errexit
+source scripts/versions.sh
 
 # Root's downloads go where the unprivileged server can read them.
 if ((EUID == 0)); then
@@ -138,35 +139,52 @@ unpack_debian_postgres() {
   touch "$unpacked/.has-postgresql-$1-for-tests"
 }
 
-# Prints PG_VERSION, or else the newest major version that is here, or else the one that apt offers.
-debian_postgres_version() {
+# Prints the major version that PG_VERSION asks for, if it is set.
+requested_postgres_version() {
   local version=${PG_VERSION:-}
   # The official Docker image sets the same variable, to a full version.
-  version=${version%%.*}
-  [[ -n $version ]] ||
-    version=$(printf '%s\n' {"$unpacked",}/usr/lib/postgresql/*/bin/postgres |
-      sed -nE 's#.*/(1[5-9]|[2-9][0-9])/bin/postgres$#\1#p' | sort -n | tail -n 1)
-  if [[ -z $version ]]; then
-    private_apt update 2>/dev/null || true
-    version=$(apt-cache -o "Dir::State::lists=$cache/apt/lists" -o "Dir::Cache=$cache/apt" depends postgresql |
-      sed -nE 's/.*Depends: postgresql-([0-9]+)$/\1/p')
-  fi
-  [[ -n $version ]] || fail "apt offers no PostgreSQL. Set PG_CONFIG."
+  version=${version%%[!0-9]*}
+  [[ -z ${PG_VERSION:-} ]] || is_supported_major "$version" ||
+    fail "pg_automerge needs PostgreSQL $supported_versions, but PG_VERSION is $PG_VERSION."
   echo "$version"
 }
 
-# Sets PG_CONFIG, if it is not given: to conda-forge's PG_VERSION (18), or without micromamba to Debian's.
+local_postgres_majors() {
+  printf '%s\n' {"$unpacked",}/usr/lib/postgresql/*/bin/postgres | sed -nE 's#.*/([0-9]+)/bin/postgres$#\1#p'
+}
+
+# Prints the newest supported major version of those on standard input.
+newest_supported_major() {
+  local major
+  while read -r major; do
+    if is_supported_major "$major"; then echo "$major"; fi
+  done | sort -n | tail -n 1
+}
+
+# Prints PG_VERSION, or else the newest supported major version that is here, or else that apt offers.
+debian_postgres_version() {
+  local version
+  version=$(requested_postgres_version)
+  [[ -n $version ]] || version=$(local_postgres_majors | newest_supported_major)
+  if [[ -z $version ]]; then
+    private_apt update 2>/dev/null || true
+    version=$(apt-cache -o "Dir::State::lists=$cache/apt/lists" -o "Dir::Cache=$cache/apt" \
+      search --names-only '^postgresql-[0-9]+$' | sed -E 's/^postgresql-([0-9]+).*/\1/' | newest_supported_major)
+  fi
+  [[ -n $version ]] || fail "apt offers no PostgreSQL $supported_versions. Set PG_CONFIG."
+  echo "$version"
+}
+
+# Sets PG_CONFIG, if it is not given: to conda-forge's PG_VERSION or newest, or without micromamba to Debian's.
 need_postgres() {
   local version
-  if [[ -n ${PG_CONFIG:-} ]]; then
-    command -v "$PG_CONFIG" >/dev/null || fail "PG_CONFIG names no program: $PG_CONFIG"
-    PG_CONFIG=$(realpath -s "$(command -v "$PG_CONFIG")")
-  elif command -v micromamba >/dev/null; then
-    version=${PG_VERSION:-18}
+  if [[ -z ${PG_CONFIG:-} ]] && command -v micromamba >/dev/null; then
+    version=$(requested_postgres_version)
+    version=${version:-$newest_major}
     exclusively install_conda_postgres "$version" "$cache/postgresql-$version" >&2
     PG_CONFIG=$cache/postgresql-$version/bin/pg_config
-  else
-    command -v apt-get >/dev/null || fail "Set PG_CONFIG to the pg_config of PostgreSQL 15 or later."
+  elif [[ -z ${PG_CONFIG:-} ]]; then
+    command -v apt-get >/dev/null || fail "Set PG_CONFIG to the pg_config of PostgreSQL $supported_versions."
     version=$(debian_postgres_version)
     PG_CONFIG=/usr/lib/postgresql/$version/bin/pg_config
     if ! is_installed "postgresql-$version" || ! is_installed "postgresql-server-dev-$version"; then
@@ -175,8 +193,7 @@ need_postgres() {
       PG_CONFIG=$unpacked$PG_CONFIG
     fi
   fi
-  [[ -e $("$PG_CONFIG" --includedir-server)/postgres.h ]] ||
-    fail "$PG_CONFIG has no server headers. Install them: Debian calls the package postgresql-server-dev-<version>."
+  PG_CONFIG=$(scripts/find-pg-config "$PG_CONFIG")
   export PG_CONFIG
 }
 
