@@ -43,7 +43,8 @@ test('an input that inflates too far is given a lower bound', async () => {
   assert.equal(detail, 'The estimate is at least 10241 kB, with 1048576 bytes inflated.');
 });
 
-test('free memory goes back to the system when a transaction ends', async () => {
+test('free memory goes back to the system when a transaction ends', async (t) => {
+  if (process.env.SANITIZE) return t.skip("ASan replaces glibc's allocator, and holds on to freed memory");
   const backend = await connectTo(db);
   const status = `/proc/${await backend.value('SELECT pg_backend_pid()')}/status`;
   const residentKilobytes = () => Number(/^RssAnon:\s*(\d+)/m.exec(readFileSync(status, 'utf8'))[1]);
