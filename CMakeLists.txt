@@ -9,6 +9,7 @@ else()
 endif()
 set(PG_CONFIG "" CACHE ${pg_config_type} "pg_config of the server to build the extension for")
 option(WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
+option(SANITIZE "Build the extension under ASan and UBSan" OFF)
 option(ENGINE_TESTS "Build the engine's tests, under ASan and UBSan" OFF)
 option(FUZZERS "Build the fuzz targets, under ASan and UBSan (needs clang)" OFF)
 
@@ -27,7 +28,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${WARNINGS_AS_ERRORS}>:-Werror>)
-if(ENGINE_TESTS OR FUZZERS)
+if(SANITIZE OR ENGINE_TESTS OR FUZZERS)
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1")
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
                       $<$<BOOL:${FUZZERS}>:-fsanitize=fuzzer-no-link>)

@@ -3,7 +3,7 @@
 JOBS ?= $(shell nproc)
 export JOBS PG_CONFIG
 
-.PHONY: uninstall package adapter board test-store test-clients test-upgrade test-drivers test-package
+.PHONY: uninstall package adapter board test-store test-clients test-upgrade test-drivers test-package test-sanitized
 .PHONY: all install demo psql test test-engine test-sql test-cluster fuzz soak bench lint format clean
 
 # Targets share their build folders, and each build is parallel in itself.
@@ -44,12 +44,16 @@ test-cluster:
 test-store: adapter
 	@$(MAKE) -s test-cluster TESTS="$(or $(TESTS),tests/store/*.test.js)"
 
-# These four are not part of `make test`: they take a browser, a second build, a JDK and root.
+# These five are not part of `make test`: they take further builds, a browser, a JDK or root.
+test-sanitized:
+	@SANITIZE=1 $(MAKE) -s test-sql TESTS=
+	@SANITIZE=1 $(MAKE) -s test-store TESTS="tests/cluster/*.test.js tests/store/*.test.js tests/package/sanitizers/*.test.js"
+
 test-clients: adapter
 	@$(MAKE) -s test-cluster TESTS="$(or $(TESTS),tests/clients/*.test.js)"
 
 test-upgrade:
-	@UPGRADE_FROM=15 $(MAKE) -s test-cluster TESTS=tests/cluster/upgrade.test.js
+	@UPGRADE_FROM=15 $(MAKE) -s test-cluster TESTS="tests/cluster/upgrade.test.js"
 
 test-drivers:
 	@$(MAKE) -s test-cluster TESTS=tests/drivers/examples.test.js

@@ -1,13 +1,23 @@
 # The loadable module and its SQL files, for the server that PG_CONFIG names.
+function(add_server_module name)
+  add_library(${name} MODULE ${ARGN})
+  set_target_properties(${name} PROPERTIES PREFIX "" INSTALL_RPATH_USE_LINK_PATH ON)
+  target_include_directories(${name} SYSTEM PRIVATE ${pg_includedir-server} cmake/shims)
+  # The server's headers assume these two.
+  target_compile_options(${name} PRIVATE -fno-strict-aliasing -fwrapv)
+  target_link_options(${name} PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  target_link_libraries(${name} PRIVATE automerge)
+  if(SANITIZE)
+    target_sources(${name} PRIVATE cmake/shims/ubsan_options.cpp)
+    # Beside ASan's runtime, GCC's shared one for UBSan ignores log_path.
+    target_link_options(${name} PRIVATE -static-libubsan)
+  endif()
+endfunction()
+
 file(GLOB glue_sources CONFIGURE_DEPENDS src/postgres/*.cpp)
-add_library(pg_automerge MODULE ${glue_sources})
-set_target_properties(pg_automerge PROPERTIES PREFIX "" INSTALL_RPATH_USE_LINK_PATH ON)
-target_include_directories(pg_automerge SYSTEM PRIVATE ${pg_includedir-server} cmake/shims)
+add_server_module(pg_automerge ${glue_sources})
 target_compile_definitions(pg_automerge PRIVATE PG_AUTOMERGE_VERSION="${PROJECT_VERSION}")
-# The server's headers assume these two.
-target_compile_options(pg_automerge PRIVATE -fno-strict-aliasing -fwrapv)
-target_link_options(pg_automerge PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
-target_link_libraries(pg_automerge PRIVATE automerge)
+add_server_module(faults EXCLUDE_FROM_ALL tests/package/sanitizers/faults.cpp)
 
 install(TARGETS pg_automerge DESTINATION ${pg_pkglibdir})
 install(DIRECTORY sql/ DESTINATION ${pg_sharedir}/extension)

@@ -207,11 +207,11 @@ build() {
     { grep -v '^\[' "$directory/log" >&2 && return 1; }
 }
 
-# Builds for the chosen server, and sets EXTENSION_BUILD to the directory.
+# Builds for the chosen server, and sets EXTENSION_BUILD to the directory. SANITIZE=1 adds ASan and UBSan.
 build_extension() {
   need_toolchain
   need_postgres
-  EXTENSION_BUILD=$PWD/build/$("$PG_CONFIG" --version | awk '{ print "postgresql-" $2 }')
+  EXTENSION_BUILD=$PWD/build/$("$PG_CONFIG" --version | awk '{ print "postgresql-" $2 }')${SANITIZE:+-sanitized}
   export EXTENSION_BUILD
-  build "$EXTENSION_BUILD" -DPG_CONFIG="$PG_CONFIG" -DWARNINGS_AS_ERRORS="${CI:-OFF}"
+  build "$EXTENSION_BUILD" -DPG_CONFIG="$PG_CONFIG" -DWARNINGS_AS_ERRORS="${CI:-OFF}" -DSANITIZE="${SANITIZE:+ON}"
 }

@@ -8,6 +8,7 @@ import { newDatabase } from '../support/database.js';
 import { newServer } from '../support/server.js';
 
 const BUILD = process.env.EXTENSION_BUILD;
+const COMMANDS = JSON.parse(readFileSync(`${BUILD}/compile_commands.json`, 'utf8'));
 
 test('it exports only the entry points that the server looks up', async () => {
   const db = await newDatabase();
@@ -37,8 +38,13 @@ test('it can be preloaded, and its settings then exist from the start', async ()
   await db.refusal('53400', 'SELECT $1::bytea::automerge', longList(1e5));
 });
 
+test('every file is compiled with the sanitizers if they were asked for, and otherwise none', () => {
+  assert.notEqual(COMMANDS.length, 0);
+  for (const { command } of COMMANDS)
+    assert.equal(command.includes(' -fsanitize=address,undefined '), Boolean(process.env.SANITIZE), command);
+});
+
 test('no file is compiled for a particular processor', () => {
-  const commands = JSON.parse(readFileSync(`${BUILD}/compile_commands.json`, 'utf8'));
-  assert.notEqual(commands.length, 0);
-  for (const { command } of commands) assert.doesNotMatch(command, / -m(arch|cpu|avx|sse|bmi|popcnt|sha)/);
+  assert.notEqual(COMMANDS.length, 0);
+  for (const { command } of COMMANDS) assert.doesNotMatch(command, / -m(arch|cpu|avx|sse|bmi|popcnt|sha)/);
 });
