@@ -58,8 +58,9 @@ test-upgrade:
 test-drivers:
 	@$(MAKE) -s test-cluster TESTS=tests/drivers/examples.test.js
 
+# One file at a time, since they share the system's PostgreSQL.
 test-package:
-	@$(MAKE) -s test-cluster TESTS=tests/package/install.test.js
+	@scripts/with-server node --test --test-reporter=spec --test-concurrency=1 $(or $(TESTS),tests/package/*.test.js)
 
 fuzz:
 	@scripts/fuzz $(SECONDS_EACH)

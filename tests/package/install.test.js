@@ -1,50 +1,26 @@
-// Each way to install, into the system's PostgreSQL, followed by the README's quick start. This needs root or
-// sudo, and removes the extension again.
+// Each way to install, into the system's PostgreSQL, followed by the README's quick start.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
+import { resolve } from 'node:path';
 import { after, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
-import { assertBlocksRun, blocksOf } from '../support/pages.js';
-import { Server } from '../support/server.js';
 import { setUp } from '../support/setup.js';
+import { assertQuickStartRuns, installedFiles, major, meta, PG_CONFIG, SYSTEM } from './system.js';
 
-const SYSTEM = { PG_CONFIG: '', PG_VERSION: '' };
-const [major] = setUp(
-  `may_install || fail "The package tests need root or sudo."
-   major=$(debian_postgres_version)
-   need "postgresql-$major" "postgresql-server-dev-$major" git unzip
-   echo "$major"`,
-  SYSTEM,
-);
-const PG_CONFIG = `/usr/lib/postgresql/${major}/bin/pg_config`;
-const CONTROL_FILE = `/usr/share/postgresql/${major}/extension/pg_automerge.control`;
-assert.ok(!existsSync(CONTROL_FILE), 'pg_automerge is already installed, and these tests would remove it');
-
-const meta = JSON.parse(readFileSync('META.json', 'utf8'));
+setUp(`need postgresql-server-dev-${major} git unzip`);
 const outside = mkdtempSync(`${tmpdir()}/package.`);
 after(() => rmSync(outside, { recursive: true }));
 const run = (cwd, program, ...args) =>
-  execFileSync(program, args, { cwd, env: { ...process.env, ...SYSTEM }, encoding: 'utf8', stdio: 'pipe' });
+  execFileSync(program, args, {
+    cwd,
+    env: { ...process.env, ...SYSTEM, CCACHE_BASEDIR: resolve(cwd) },
+    encoding: 'utf8',
+    stdio: 'pipe',
+  });
 
 const [deb, archive] = run('.', 'make', '--no-print-directory', 'package').trim().split('\n').slice(-2);
-
-async function assertQuickStartRuns() {
-  const quickStart = blocksOf('README.md').slice(0, 1);
-  assert.equal(quickStart.length, 1);
-  const server = new Server({ env: { PG_CONFIG, EXTENSION_BUILD: '' } });
-  try {
-    const db = await server.start().connect();
-    assertBlocksRun(quickStart, db);
-    assert.equal(
-      await db.value("SELECT extversion FROM pg_extension WHERE extname = 'pg_automerge'"),
-      meta.version,
-    );
-  } finally {
-    server.destroy();
-  }
-}
 
 /** Runs the quick start between two shell commands. */
 async function assertInstallsAndRemoves(install, remove, env) {
@@ -54,7 +30,7 @@ async function assertInstallsAndRemoves(install, remove, env) {
   } finally {
     setUp(remove, env);
   }
-  assert.ok(!existsSync(CONTROL_FILE));
+  assert.deepEqual(installedFiles(), []);
 }
 
 async function assertInstallsFrom(folder) {

@@ -1,4 +1,4 @@
-// The SQL in the manual.
+// The SQL and the shell commands in the manual.
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
@@ -10,6 +10,19 @@ const tidy = (text) => text.replaceAll(/ +$/gm, '').replace(/^\n+/, '').trimEnd(
 export function blocksOf(page, language = 'sql') {
   const fence = new RegExp('^```' + language + '\\n(.*?)^```\\n(?:\\n```text\\n(.*?)^```$)?', 'gms');
   return [...readFileSync(page, 'utf8').matchAll(fence)].map(([, code, output]) => ({ code, output }));
+}
+
+/** A page's shell commands in order, without comments: the lines of its shell blocks, and inline commands. */
+export function commandsOf(page) {
+  const code = /^```(\w*)\n(.*?)^```$|`([^`]+)`/gms;
+  return [...readFileSync(page, 'utf8').matchAll(code)]
+    .flatMap(([, language, block, inline]) => {
+      if (/^(sh|bash|shell|console)$/.test(language)) return block.split(/(?<!\\)\n/);
+      const isCommand = /^(\w+=\S+\s+)*(make$|(make|sudo|apt-get|cmake|docker|git)\s)/.test(inline);
+      return isCommand ? [inline.replaceAll('\n', ' ')] : [];
+    })
+    .map((line) => line.replace(/(^|\s)#.*/, '').trim())
+    .filter(Boolean);
 }
 
 /** Runs blocks in one psql session, and checks what they print. */
