@@ -53,7 +53,7 @@ test-clients: adapter
 	@$(MAKE) -s test-cluster TESTS="$(or $(TESTS),tests/clients/*.test.js)"
 
 test-upgrade:
-	@UPGRADE_FROM=15 $(MAKE) -s test-cluster TESTS="tests/cluster/upgrade.test.js"
+	@UPGRADE_FROM=15 $(MAKE) -s test-cluster TESTS="tests/cluster/upgrade.test.js $(wildcard tests/upgrade/*.test.js)"
 
 test-drivers:
 	@$(MAKE) -s test-cluster TESTS=tests/drivers/examples.test.js

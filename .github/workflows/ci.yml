@@ -12,6 +12,8 @@ jobs:
       matrix:
         include:
           - { postgres: 18, targets: test }
+          - { postgres: 18, targets: test-sanitized }
+          - { postgres: 18, targets: fuzz }
           - { postgres: 17, targets: test-sql }
           - { postgres: 16, targets: test-sql }
           - { postgres: 15, targets: test-sql }
@@ -20,8 +22,10 @@ jobs:
       PG_VERSION: ${{ matrix.postgres }}
     steps:
       - uses: actions/checkout@v4
+        # The upgrade test builds the last release.
+        with: { fetch-depth: 0 }
       - uses: mamba-org/setup-micromamba@v2
-      - run: make ${{ matrix.targets }}
+      - run: source scripts/ccache.sh && make ${{ matrix.targets }}
 
   # The formatters' output depends on their versions, which are Debian 12's.
   lint:
@@ -38,4 +42,4 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
-      - run: docker build .
+      - run: docker build --build-arg PG_MAJOR=18 -t pg_automerge .
