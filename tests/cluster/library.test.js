@@ -10,11 +10,12 @@ import { newServer } from '../support/server.js';
 const BUILD = process.env.EXTENSION_BUILD;
 const COMMANDS = JSON.parse(readFileSync(`${BUILD}/compile_commands.json`, 'utf8'));
 
-test('it exports only the entry points that the server looks up', async () => {
+test('it exports only the entry points that the server looks up, in any version of the catalog', async () => {
   const db = await newDatabase();
-  const functions = await db.value(
-    "SELECT array_agg(DISTINCT prosrc) FROM pg_proc WHERE probin = 'pg_automerge'",
-  );
+  const symbols = () => db.value("SELECT array_agg(prosrc) FROM pg_proc WHERE probin = 'pg_automerge'");
+  const present = await symbols();
+  await db.query("DROP EXTENSION pg_automerge; CREATE EXTENSION pg_automerge VERSION '0.1.0'");
+  const functions = [...new Set([...present, ...(await symbols())])];
   const exported = execFileSync('nm', [
     '-D',
     '--defined-only',
