@@ -11,7 +11,8 @@ const db = await newDatabase();
 await db.query(`
   SET synchronous_commit = off;
   CREATE TABLE docs (id int PRIMARY KEY, doc automerge NOT NULL);
-  CREATE TABLE forks (position int, doc automerge) WITH (parallel_workers = 2)`);
+  -- Statistics that arrived in the middle of a slow run would change the plan.
+  CREATE TABLE forks (position int, doc automerge) WITH (parallel_workers = 2, autovacuum_enabled = off)`);
 
 const store = (bytes) =>
   db.query('INSERT INTO docs VALUES (1, $1::bytea) ON CONFLICT (id) DO UPDATE SET doc = excluded.doc', [
