@@ -25,7 +25,8 @@ std::string set_number(ByteView stored, int64_t number, OwnActors& actors) {
   const PathStep step{"n", std::nullopt};
   const Target target{{&step, 1}, [] { return std::string(); }};
   return sealed(
-      edit_set(document, target, {Value::of_integer(Kind::kInteger, number)}, keep_kind, {.actors = actors}).value());
+      edit_set(document, target, {Value::of_integer(Kind::kInteger, number)}, keep_kind, {.actors = actors})
+          .value());
 }
 
 TEST(OwnActors, EachDocumentKeepsItsActorWhileThereIsRoom) {

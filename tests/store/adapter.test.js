@@ -151,15 +151,19 @@ test('throwing from onError rejects the save, and ends the process if the repo m
   assert.match(stderr, /StorageError: could not save/);
 });
 
-test('persist() stores the whole document of a handle on a part of it', { skip: IS_REPO_2_5 }, async () => {
-  const { storage } = newAdapter(db);
-  const handle = new Repo().create({ title: 'whole', cards: [{ title: 'part' }] });
-  for (const path of [['cards', 0], ['title'], ['absent']]) {
-    handle.change((doc) => (doc.last = path[0]));
-    await storage.persist(handle.sub(...path));
-    await assertStores(db, handle.documentId, headsOf(handle));
-  }
-});
+test(
+  'persist() stores the whole document of a handle on a part of it',
+  { skip: IS_REPO_2_5 && 'needs automerge-repo 2.6' },
+  async () => {
+    const { storage } = newAdapter(db);
+    const handle = new Repo().create({ title: 'whole', cards: [{ title: 'part' }] });
+    for (const path of [['cards', 0], ['title'], ['absent']]) {
+      handle.change((doc) => (doc.last = path[0]));
+      await storage.persist(handle.sub(...path));
+      await assertStores(db, handle.documentId, headsOf(handle));
+    }
+  },
+);
 
 test('a save waits for a missing privilege', async () => {
   const user = `editor_${process.pid}`;

@@ -243,7 +243,7 @@ test('catching up waits for a missing privilege, and not for a document that fai
 
 test(
   'a document that failed to load opens once the privilege is granted',
-  { skip: IS_REPO_2_5 },
+  { skip: IS_REPO_2_5 && 'needs automerge-repo 2.6' },
   async () => {
     const [editor, id] = [await newEditor(db), await newStoredId()];
     const { repo } = await newFollower(editor);
