@@ -30,7 +30,7 @@ std::string set_number(ByteView stored, int64_t number, OwnActors& actors) {
 }
 
 TEST(OwnActors, EachDocumentKeepsItsActorWhileThereIsRoom) {
-  const TestHost host;
+  TestHost test_host;
   std::array<OwnActors::Entry, 3> entries{};
   OwnActors actors(entries, seeded_id);
   std::vector<std::string> documents(entries.size(), std::string(kEmptyDocument));
@@ -42,7 +42,7 @@ TEST(OwnActors, EachDocumentKeepsItsActorWhileThereIsRoom) {
 
 TEST(OwnActors, NoActorAndSeqIsIssuedTwiceWhateverIsEditedOrForgotten) {
   EXPECT_TRUE(rc::check([](const std::vector<uint8_t>& choices) {
-    const TestHost host;
+    TestHost test_host;
     std::array<OwnActors::Entry, 2> entries{};
     OwnActors actors(entries, seeded_id);
     std::vector<std::string> versions = {std::string(kEmptyDocument)};

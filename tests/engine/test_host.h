@@ -24,7 +24,10 @@ class TestHost final : std::pmr::memory_resource {
   }
   TestHost(const TestHost&) = delete;
   TestHost& operator=(const TestHost&) = delete;
-  ~TestHost() override { host = {}; }
+  ~TestHost() override {
+    host = {};
+    current = nullptr;
+  }
 
   size_t allocated = 0;
   size_t peak = 0;
