@@ -40,12 +40,14 @@ SQL_FUNCTION(automerge_merge_log) { return merge_bytes(fcinfo, rewrite_options()
 
 SQL_FUNCTION(automerge_merge_bytes_partial) {
   std::optional<Datum> merged;
-  if (!PG_ARGISNULL(0) || !PG_ARGISNULL(1)) merged = document_or_empty(fcinfo);
   automerge::PartialMerge result;
-  if (merged && !PG_ARGISNULL(1)) {
-    Argument document(*merged);
+  if (!PG_ARGISNULL(1)) {
+    const Datum before = document_or_empty(fcinfo);
+    Argument document(before);
     result = automerge::merge_partial(document, Argument(fcinfo, 1).all(), write_options());
-    if (result.merged) merged = make_flat(result.merged->view());
+    merged = result.merged ? make_flat(result.merged->view()) : before;
+  } else if (!PG_ARGISNULL(0)) {
+    merged = PG_GETARG_DATUM(0);
   }
   const Datum pending = PointerGetDatum(copy_to_varlena(result.pending.view()));
   const Oid document_type = call_server([&] { return document_type_for(fcinfo->flinfo->fn_oid); });

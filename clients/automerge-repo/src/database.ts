@@ -1,8 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Pool, QueryResultRow } from 'pg';
-import { isFaultOf } from './blame.js';
 import { isTransient } from './errors.js';
+import { isFaultOf } from './fault.js';
 
 const FIRST_DELAY_MS = 50;
 const LONGEST_DELAY_MS = 2000;

@@ -1,9 +1,9 @@
 // The calls to pg_automerge_store.
 import * as Automerge from '@automerge/automerge/slim';
 import type { Chunk, StorageKey } from '@automerge/automerge-repo/slim';
-import { isFaultOf } from './blame.js';
 import type { Database } from './database.js';
 import { mayBeOrphans } from './errors.js';
+import { isFaultOf } from './fault.js';
 
 export interface Stored {
   heads: Automerge.Heads;

@@ -19,8 +19,9 @@ bool ProseTest::is_plain_and_unedited(OpId text) {
   uint32_t last_counter = text.counter;
   for (auto [row, end] = ops.rows_of(text); row < end; ++row) {
     poll_interrupts();
+    ops.value.seek(row);
     const bool is_character = ops.action_at(row) == Action::kSet &&
-                              ops.value.seek(row).item() % 16 == static_cast<uint8_t>(ValueType::kString);
+                              static_cast<ValueType>(ops.value.value_type()) == ValueType::kString;
     if (!is_character || !ops.link_count.at(row).empty()) return false;
     const OpId id = ops.id.at(row);
     if (id.actor != text.actor) return false;

@@ -58,9 +58,9 @@ class Updater {
   };
 
   // A copy that lasts as long as the editor.
-  const Slot& keep(Slot slot) {
+  Slot keep(Slot slot) {
     slot.ops = editor_.arena().copy(slot.ops);
-    return editor_.arena().copy<Slot>({&slot, 1}).front();
+    return slot;
   }
 
   void put(const Slot& slot, const Content& content) {
@@ -143,7 +143,8 @@ class Updater {
     const VisibleOp& current = slot.ops.back();
     const Kind kind = kind_of(current) == Kind::kTable ? Kind::kMap : kind_of(current);
     if (makes_object(current.action) && kind == before.kind() && kind == after.kind()) {
-      return tasks_.push({current.id, &before, &after, kind == Kind::kText ? &keep(slot) : nullptr});
+      const Slot* kept = kind == Kind::kText ? &text_slots_.emplace_back(keep(slot)) : nullptr;
+      return tasks_.push({current.id, &before, &after, kept});
     }
     const std::optional<Value> alike =
         makes_object(current.action) ? std::nullopt : retype_(after.value, kind);
@@ -159,6 +160,7 @@ class Updater {
   Editor& editor_;
   const Retype& retype_;
   ObjectQueue<Task> tasks_;
+  Deque<Slot> text_slots_;  // tasks point into it
   Moves moves_;
   ProseTest prose_;
   Deque<Addition> additions_;
