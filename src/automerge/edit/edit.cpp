@@ -8,14 +8,16 @@ namespace automerge {
 namespace {
 
 template <class Edit>
+std::optional<ChangeBuilder::Finished> draft(StoredValue& stored, const EditOptions& options, Edit edit) {
+  const Document document = Document::parse_stored(stored.all());
+  Editor editor(document, options);
+  edit(editor);
+  return editor.change().finish();
+}
+
+template <class Edit>
 Edited with_editor(StoredValue& stored, const EditOptions& options, Edit edit) {
-  std::optional<ChangeBuilder::Finished> change;
-  {
-    const Document document = Document::parse_stored(stored.all());
-    Editor editor(document, options);
-    edit(editor);
-    change = editor.change().finish();
-  }
+  const std::optional<ChangeBuilder::Finished> change = draft(stored, options, edit);
   if (!change) return std::nullopt;
   Edited edited = merge_input(stored, change->chunk.view(), options.write);
   options.actors.note_issued(change->turn, change->hash);
@@ -203,6 +205,15 @@ Edited edit_update(StoredValue& document, const Content& before, const Content& 
     throw Error(Fault::kInvalidArgument, "the content of an automerge document must be an object");
   }
   return with_editor(document, options, [&](Editor& editor) { update_root(editor, before, after, retype); });
+}
+
+std::optional<Bytes> change_for_update(StoredValue& document, const Content& before, const Content& after,
+                                       const Retype& retype, const EditOptions& options) {
+  std::optional<ChangeBuilder::Finished> change =
+      draft(document, options, [&](Editor& editor) { update_root(editor, before, after, retype); });
+  if (!change) return std::nullopt;
+  options.actors.note_issued(change->turn, change->hash);
+  return std::move(change->chunk);
 }
 
 }  // namespace automerge

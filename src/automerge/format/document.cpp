@@ -1,12 +1,6 @@
 #include "automerge/format/document.h"
 
 namespace automerge {
-namespace {
-
-// Twice this, as hex text, must fit in one PostgreSQL value, or the document could not be dumped.
-constexpr size_t kMaxDocumentSize = size_t{500} << 20;
-
-}  // namespace
 
 Document Document::parse_body(ByteView body) {
   Reader in(body);

@@ -14,6 +14,9 @@ namespace automerge {
 
 inline constexpr ByteView kEmptyDocument{"\x85\x6f\x4a\x83\xb8\x1a\x95\x44\x00\x04\x00\x00\x00\x00", 14};
 
+// Twice this, as hex text, must fit in one PostgreSQL value, or the document could not be dumped.
+inline constexpr size_t kMaxDocumentSize = size_t{500} << 20;
+
 // Views into a chunk. Parsing looks inside no column and allocates nothing.
 struct Document {
   ActorList actors;

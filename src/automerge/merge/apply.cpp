@@ -1,26 +1,12 @@
 #include "automerge/merge/apply.h"
 
 #include "automerge/history/rebuild.h"
+#include "automerge/merge/check.h"
 #include "automerge/merge/place.h"
-#include "automerge/merge/rules.h"
 #include "automerge/support/sort.h"
 
 namespace automerge {
 namespace {
-
-void charge_batch(const Batch& batch, Budget budget) {
-  if (budget.unlimited()) return;
-  for (const IncomingChange* change : batch.changes) {
-    poll_interrupts();
-    const ParsedChange parsed = ParsedChange::parse_body(change->body());
-    budget.note(measure_ops(parsed.ops));
-    // What a change's own cost covers, its chunk need not pay again.
-    constexpr size_t kUsualOverhead = 96;
-    const size_t covered = std::min(change->chunk.size(), kUsualOverhead + parsed.deps.size_bytes());
-    budget.note({.bytes = change->chunk.size() - covered, .changes = 1, .deps = parsed.deps.size()});
-  }
-  budget.charge({});
-}
 
 void charge_result(ByteView stored, Budget budget) {
   if (budget.unlimited()) return;
@@ -60,7 +46,7 @@ class Applier {
     Columns ops;
     {
       OpRuns runs;
-      blame_input([&] { decode(runs, appender); });
+      decode(runs, appender);
       ops = place_ops(document_.ops, static_cast<uint32_t>(actors_.size()), runs, writer);
     }
     const Columns changes = appender.finish();
@@ -104,46 +90,25 @@ class Applier {
     }
   }
 
-  [[nodiscard]] uint32_t max_op_of(uint32_t row) const {
-    if (row >= old_count_) return new_max_ops_[row - old_count_];
+  [[nodiscard]] uint32_t old_max_op_at(uint32_t row) const {
     return old_max_ops_[static_cast<size_t>(std::lower_bound(used_rows_.begin(), used_rows_.end(), row) -
                                             used_rows_.begin())];
   }
 
   // Checks each change, and adds its operations to `runs` and its row to `appender`.
   void decode(OpRuns& runs, ChangeAppender& appender) {
-    ChangeEncoder encoder(actors_);
-    std::span<const uint32_t> deps_left = batch_.dep_rows;
+    BatchBase base{old_count_, actors_, std::move(last_counters_),
+                   [this](uint32_t row) { return old_max_op_at(row); }, was_stored_};
     new_hashes_.reserve(batch_.changes.size());
-    for (const IncomingChange* incoming : batch_.changes) {
-      poll_interrupts();
-      ParsedChange change = ParsedChange::parse_body(incoming->body());
-      const auto first_run = static_cast<ptrdiff_t>(runs.size());
-      const uint32_t max_op = decode_ops(change, actors_, runs);
-      const uint32_t actor = find_actor(actors_, change.actor).value();
-
-      if (!incoming->rebuilt) {
-        const std::span<char> encoded =
-            encoder.encode({change.deps, actor, change.meta, change.start_op, max_op},
-                           [&](auto visit) { std::for_each(runs.begin() + first_run, runs.end(), visit); });
-        expect(hashed_part({encoded.data(), encoded.size()}) == hashed_part(incoming->chunk),
-               "change is not encoded as Automerge encodes it");
-      }
-
-      const std::span<const uint32_t> deps = deps_left.first(change.deps.size());
-      deps_left = deps_left.subspan(deps.size());
-      uint32_t deps_max_op = 0;
-      for (const uint32_t dep : deps) deps_max_op = std::max(deps_max_op, max_op_of(dep));
-      check_counters({change.start_op, max_op, deps_max_op, last_counters_[actor]});
-      check_author(change.actor, change.meta, was_stored_);
-
-      if (incoming->empty_message) change.meta.message = ByteView();
-      appender.add(actor, change.meta, max_op, deps);
-      last_counters_[actor] = max_op;
-      new_hashes_.push_back({old_count_ + static_cast<uint32_t>(new_max_ops_.size()),
-                             initial_last_dependent(max_op + 1 - change.start_op), incoming->hash});
-      new_max_ops_.push_back(max_op);
-    }
+    check_batch(batch_, base, runs, [&](const CheckedChange& change) {
+      ChangeMeta meta = change.parsed.meta;
+      if (change.incoming.empty_message) meta.message = ByteView();
+      appender.add(change.actor, meta, change.max_op, change.dep_rows);
+      new_hashes_.push_back({old_count_ + static_cast<uint32_t>(new_hashes_.size()),
+                             initial_last_dependent(change.max_op + 1 - change.parsed.start_op),
+                             change.incoming.hash});
+    });
+    last_counters_ = std::move(base.last_counters);
   }
 
   // Gathers all known hashes, each with its last dependent.
@@ -183,7 +148,6 @@ class Applier {
   ChangeRows used_rows_;  // that the batch depends on, ascending
   ChangeRows old_heads_;
   Vector<uint32_t> old_max_ops_;  // of used_rows_
-  Vector<uint32_t> new_max_ops_;
   Vector<KnownHash> new_hashes_;
   KnownHashes known_;
 };
@@ -191,7 +155,7 @@ class Applier {
 }  // namespace
 
 Bytes apply(const History& base, const Batch& batch, const ApplyOptions& options) {
-  blame_input([&] { charge_batch(batch, Budget(options.write.memory_limit, options.batch)); });
+  charge_batch(batch, Budget(options.write.memory_limit, options.batch));
   Applier applier(base, batch, options.write.was_stored);
   Bytes stored = applier.apply();
   charge_result(stored.view(), Budget(options.write.memory_limit, options.result));

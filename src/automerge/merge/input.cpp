@@ -1,5 +1,6 @@
 #include "automerge/merge/input.h"
 
+#include "automerge/format/bundle.h"
 #include "automerge/format/change.h"
 
 namespace automerge {
@@ -62,6 +63,20 @@ Deque<InputChunk> read_chunks(ByteView input, Budget& budget, Arena& arena) {
     }
   });
   return chunks;
+}
+
+void take_changes(const InputChunk& chunk, Budget& budget, Incoming& incoming) {
+  if (chunk.type == ChunkType::kChange) return incoming.changes.push_back({chunk.bytes, chunk.hash, false, false});
+  blame_input([&] {
+    Bundle bundle = Bundle::parse_body(chunk.body);
+    Arena columns;
+    budget.inflate(bundle.changes, columns);
+    budget.inflate(bundle.ops, columns);
+    budget.charge(measure_tables(bundle.actors, bundle.changes, bundle.ops));
+    unpack(bundle, [&](ByteView change, const Hash& hash, const ChangeMeta& meta) {
+      incoming.add_rebuilt(change, hash, meta.message);
+    });
+  });
 }
 
 }  // namespace automerge

@@ -3,6 +3,7 @@
 
 #include "automerge/format/chunk.h"
 #include "automerge/merge/budget.h"
+#include "automerge/merge/incoming.h"
 
 namespace automerge {
 
@@ -15,5 +16,8 @@ std::string hint_for_mistake(ByteView input);
 
 // Checks the framing and the checksums, and inflates compressed changes into the arena.
 Deque<InputChunk> read_chunks(ByteView input, Budget& budget, Arena& arena);
+
+// Adds the changes of a chunk that is no document.
+void take_changes(const InputChunk& chunk, Budget& budget, Incoming& incoming);
 
 }  // namespace automerge

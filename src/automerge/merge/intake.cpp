@@ -1,7 +1,6 @@
 #include "automerge/merge/intake.h"
 
 #include "automerge/encoding/survey.h"
-#include "automerge/format/bundle.h"
 #include "automerge/merge/apply.h"
 #include "automerge/merge/difference.h"
 #include "automerge/merge/validate.h"
@@ -62,12 +61,10 @@ const Schedule& Intake::plan() {
   for (; !chunks_.empty(); chunks_.pop_front()) {
     poll_interrupts();
     const InputChunk& chunk = chunks_.front();
-    if (chunk.type == ChunkType::kChange) {
-      incoming_.changes.push_back({chunk.bytes, chunk.hash, false, false});
-    } else if (chunk.type == ChunkType::kBundle) {
-      blame_input([&] { take_bundle(chunk.body); });
-    } else {
+    if (chunk.type == ChunkType::kDocument) {
       take_save(blame_input([&] { return Save(chunk.body, budget_); }));
+    } else {
+      take_changes(chunk, budget_, incoming_);
     }
   }
   schedule_ = schedule(*base_, incoming_);
@@ -85,17 +82,6 @@ void Intake::take_save(const Save& save) {
   if (!adds) charge();
   const Bytes stored = validate(save, options_);
   take_all(History(Document::parse_stored(stored.view())), incoming_);
-}
-
-void Intake::take_bundle(ByteView body) {
-  Bundle bundle = Bundle::parse_body(body);
-  Arena columns;
-  budget_.inflate(bundle.changes, columns);
-  budget_.inflate(bundle.ops, columns);
-  budget_.charge(measure_tables(bundle.actors, bundle.changes, bundle.ops));
-  unpack(bundle, [this](ByteView chunk, const Hash& hash, const ChangeMeta& meta) {
-    incoming_.add_rebuilt(chunk, hash, meta.message);
-  });
 }
 
 std::optional<Bytes> Intake::apply(Budget::For result) {

@@ -30,7 +30,6 @@ class Intake {
  private:
   [[nodiscard]] bool is_lone_save() const { return leading_save_ && chunks_.size() == 1; }
   void take_save(const Save& save);
-  void take_bundle(ByteView body);
 
   StoredValue& document_;
   WriteOptions options_;

@@ -111,7 +111,7 @@ std::optional<Bytes> merge_input(StoredValue& document, ByteView input, const Wr
   });
 }
 
-PartialMerge merge_partial(StoredValue& document, ByteView input, const WriteOptions& options) {
+PartialMerge merge_partial(StoredValue& document, ByteView input, const WriteOptions& options, Bytes* added) {
   PartialMerge result;
   Intake intake(document, input, options);
   if (intake.plainly_contained()) return result;
@@ -120,6 +120,8 @@ PartialMerge merge_partial(StoredValue& document, ByteView input, const WriteOpt
     for (const IncomingChange* change : schedule.pending) result.pending.append(change->chunk);
     result.missing = schedule.missing;
     result.merged = intake.apply(Budget::For::kResult);
+    if (added == nullptr || document.heads().empty()) return;
+    for (const IncomingChange* change : schedule.batch.changes) added->append(change->chunk);
   });
   return result;
 }

@@ -31,8 +31,10 @@ struct PartialMerge {
   Vector<Hash> missing;         // the dependencies that they wait for, ascending
 };
 
-// As merge_input, but changes with unmet dependencies are handed back.
-PartialMerge merge_partial(StoredValue& document, ByteView input, const WriteOptions& options);
+// As merge_input, but changes with unmet dependencies are handed back. Unless the document is empty, `added`
+// receives the chunks of the changes that it gains, each after its dependencies.
+PartialMerge merge_partial(StoredValue& document, ByteView input, const WriteOptions& options,
+                           Bytes* added = nullptr);
 
 struct Union {
   enum class Is { kFirst, kSecond, kNew };

@@ -11,10 +11,45 @@ namespace {
 
 constexpr uint32_t kNone = UINT32_MAX;
 
+class WholePast final : public Past {
+ public:
+  explicit WholePast(History& history) : history_(history), timeline_(history.timeline()) {}
+
+  uint32_t size() override { return timeline_.size(); }
+
+  uint32_t last_seq(ByteView actor) override {
+    const std::optional<uint32_t> index = find_actor(timeline_.actors(), actor);
+    return index ? timeline_.seqs()[*index] : 0;
+  }
+
+  ChangeRows rows_of(Hashes hashes) override { return history_.rows_of(hashes); }
+
+  ChangeRows rows_of_repeats(std::span<const IncomingChange* const> changes) override {
+    Vector<ChangeId> ids;
+    for (const IncomingChange* change : changes) {
+      poll_interrupts();
+      const ChangeHeader header = change->header();
+      ids.push_back({find_actor(timeline_.actors(), header.actor).value(), static_cast<uint32_t>(header.seq)});
+    }
+    ChangeRows rows = timeline_.rows_of(ids);
+    const Vector<Hash> hashes = history_.hashes_of(rows);
+    for (size_t i = 0; i < changes.size(); ++i) {
+      if (hashes[i] == changes[i]->hash) continue;
+      history_.check();
+      throw_reused_actor(timeline_.actors()[ids[i].actor], ids[i].seq);
+    }
+    return rows;
+  }
+
+ private:
+  History& history_;
+  const Timeline& timeline_;
+};
+
 class Scheduler {
  public:
-  Scheduler(History& base, const Incoming& incoming) : base_(base), changes_(incoming.changes) {
-    expect(changes_.size() < kNone - base.timeline().size(), "too many changes");
+  Scheduler(Past& base, const Incoming& incoming) : base_(base), changes_(incoming.changes) {
+    expect(changes_.size() < kNone - base.size(), "too many changes");
     nodes_.resize(changes_.size());
   }
 
@@ -83,34 +118,24 @@ class Scheduler {
 
   // A change whose seq is beyond its actor's last is new. Any other must be the one that the document has.
   void drop_applied() {
-    const Timeline& timeline = base_.timeline();
     Vector<uint32_t> applied;
-    Vector<ChangeId> ids;
+    Vector<const IncomingChange*> repeats;
     for (uint32_t node = 0; node < nodes_.size(); ++node) {
       poll_interrupts();
       if (nodes_[node].repeat) continue;
       const ChangeHeader& header = nodes_[node].header = changes_[node].header();
       if (header.seq == 0) throw_invalid("change has seq 0");
-      const std::optional<uint32_t> actor = find_actor(timeline.actors(), header.actor);
-      const uint32_t last_seq = actor ? timeline.seqs()[*actor] : 0;
+      const uint32_t last_seq = base_.last_seq(header.actor);
       if (header.seq > last_seq) {
         nodes_[node].actor_ready = header.seq - 1 == last_seq;
         fresh_.push_back(node);
       } else {
         applied.push_back(node);
-        ids.push_back({*actor, static_cast<uint32_t>(header.seq)});
+        repeats.push_back(&changes_[node]);
       }
     }
-    const ChangeRows rows = timeline.rows_of(ids);
-    const Vector<Hash> hashes = base_.hashes_of(rows);
-    for (size_t i = 0; i < applied.size(); ++i) {
-      Node& node = nodes_[applied[i]];
-      if (hashes[i] != changes_[applied[i]].hash) {
-        base_.check();
-        throw_reused_actor(node.header.actor, node.header.seq);
-      }
-      node.row = rows[i];
-    }
+    const ChangeRows rows = base_.rows_of_repeats(repeats);
+    for (size_t i = 0; i < applied.size(); ++i) nodes_[applied[i]].row = rows[i];
   }
 
   void chain_actors() {
@@ -162,7 +187,7 @@ class Scheduler {
     size_t next = 0;
     for (Dep& dep : deps_) {
       if (dep.node != kNone) continue;
-      if (rows[next] == History::kAbsent) result_.missing.push_back(outside[next]);
+      if (rows[next] == Past::kAbsent) result_.missing.push_back(outside[next]);
       dep.row = rows[next++];
     }
     sort_distinct(result_.missing);
@@ -196,7 +221,7 @@ class Scheduler {
       node.parked = !node.actor_ready;
       if (node.parked) continue;
 
-      node.row = base_.timeline().size() + static_cast<uint32_t>(batch.changes.size());
+      node.row = base_.size() + static_cast<uint32_t>(batch.changes.size());
       batch.changes.push_back(&changes_[index]);
       for (const Dep dep : deps_of(index)) batch.dep_rows.push_back(row_of(dep));
       for (auto edge = std::lower_bound(edges.begin(), edges.end(), uint64_t{index} << 32);
@@ -211,9 +236,9 @@ class Scheduler {
     }
   }
 
-  static_assert(kNone == History::kAbsent);
+  static_assert(kNone == Past::kAbsent);
 
-  History& base_;
+  Past& base_;
   const Deque<IncomingChange>& changes_;
   Vector<Node> nodes_;  // one for each change
   Vector<HashEntry> by_hash_;
@@ -224,6 +249,11 @@ class Scheduler {
 
 }  // namespace
 
-Schedule schedule(History& base, const Incoming& incoming) { return Scheduler(base, incoming).run(); }
+Schedule schedule(Past& base, const Incoming& incoming) { return Scheduler(base, incoming).run(); }
+
+Schedule schedule(History& base, const Incoming& incoming) {
+  WholePast past(base);
+  return schedule(past, incoming);
+}
 
 }  // namespace automerge
