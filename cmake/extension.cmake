@@ -14,7 +14,7 @@ function(add_server_module name)
   endif()
 endfunction()
 
-file(GLOB glue_sources CONFIGURE_DEPENDS src/postgres/*.cpp)
+file(GLOB_RECURSE glue_sources CONFIGURE_DEPENDS src/postgres/*.cpp)
 add_server_module(pg_automerge ${glue_sources})
 target_compile_definitions(pg_automerge PRIVATE PG_AUTOMERGE_VERSION="${PROJECT_VERSION}")
 add_server_module(faults EXCLUDE_FROM_ALL tests/package/sanitizers/faults.cpp)

@@ -123,21 +123,227 @@ CREATE OPERATOR CLASS automerge_heads_ops DEFAULT FOR TYPE automerge USING hash 
 COMMENT ON OPERATOR CLASS automerge_heads_ops USING hash IS 'hashes documents by their heads';
 COMMENT ON OPERATOR FAMILY automerge_heads_ops USING hash IS 'hashes documents by their heads';
 
--- For pg_automerge_store, which may be installed by a role that cannot declare C functions
+-- For pg_automerge_store, which may be installed by a role that cannot declare C functions. NULL for a table is the
+-- built-in store. Reading a live table runs its policies, which may not be safe in a parallel worker.
 
-CREATE FUNCTION automerge_merge_log(doc automerge, changes bytea) RETURNS automerge
-  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 200;
-COMMENT ON FUNCTION automerge_merge_log(automerge, bytea)
-  IS 'internal: merge changes that this version or an earlier one has accepted';
+CREATE TYPE automerge_saved AS (heads text[], missing text[]);
+COMMENT ON TYPE automerge_saved IS 'the result of automerge_store.save';
 
-CREATE FUNCTION automerge_change_ids(doc automerge, since_heads text[]) RETURNS TABLE(hash text, actor text)
-  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 500;
-COMMENT ON FUNCTION automerge_change_ids(automerge, text[])
-  IS 'internal: automerge_changes_meta without the text that an encoding may lack';
+CREATE FUNCTION automerge_store_save(id text, changes bytea, revive boolean, of regclass, notify boolean)
+  RETURNS automerge_saved
+  AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE COST 200;
+COMMENT ON FUNCTION automerge_store_save IS 'internal: automerge_store.save';
 
-CREATE FUNCTION automerge_seal(doc automerge) RETURNS automerge
-  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 20;
-COMMENT ON FUNCTION automerge_seal(automerge) IS 'internal: fill in the checksum that a variable does without';
+CREATE FUNCTION automerge_store_document(id text, of regclass) RETURNS automerge
+  AS 'MODULE_PATHNAME' LANGUAGE c STABLE PARALLEL RESTRICTED COST 200;
+COMMENT ON FUNCTION automerge_store_document IS 'internal: automerge_store.document';
+
+CREATE FUNCTION automerge_store_lock(id text, of regclass) RETURNS automerge
+  AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE COST 200;
+COMMENT ON FUNCTION automerge_store_lock IS 'internal: automerge_store.lock';
+
+CREATE FUNCTION automerge_store_changes_since(id text, heads text[], of regclass) RETURNS bytea
+  AS 'MODULE_PATHNAME' LANGUAGE c STABLE PARALLEL RESTRICTED COST 200;
+COMMENT ON FUNCTION automerge_store_changes_since IS 'internal: automerge_store.changes_since';
+
+CREATE FUNCTION automerge_store_heads(ids text[], of regclass) RETURNS TABLE(id text, heads text[], removed boolean)
+  AS 'MODULE_PATHNAME' LANGUAGE c STABLE PARALLEL RESTRICTED COST 200 ROWS 10;
+COMMENT ON FUNCTION automerge_store_heads IS 'internal: automerge_store.heads';
+
+CREATE FUNCTION automerge_store_announce(ids text[], of regclass) RETURNS void
+  AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE COST 200;
+COMMENT ON FUNCTION automerge_store_announce IS 'internal: automerge_store.announce';
+
+CREATE FUNCTION automerge_store_fold(id text, of regclass) RETURNS boolean
+  AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE COST 200;
+COMMENT ON FUNCTION automerge_store_fold IS 'internal: automerge_store.fold';
+
+CREATE FUNCTION automerge_store_fold_idle(idle interval, max_documents integer, of regclass) RETURNS integer
+  AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE COST 200;
+COMMENT ON FUNCTION automerge_store_fold_idle IS 'internal: automerge_store.fold';
+
+CREATE FUNCTION automerge_store_remove(id text, of regclass) RETURNS boolean
+  AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE COST 200;
+COMMENT ON FUNCTION automerge_store_remove IS 'internal: automerge_store.remove';
+
+CREATE FUNCTION automerge_store_put_value(key text[], value bytea, overwrite boolean, of regclass) RETURNS void
+  AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE COST 200;
+COMMENT ON FUNCTION automerge_store_put_value IS 'internal: automerge_store.put_value';
+
+CREATE FUNCTION automerge_store_values_under(prefix text[], of regclass)
+  RETURNS TABLE(key text[], value bytea, created_at timestamptz)
+  AS 'MODULE_PATHNAME' LANGUAGE c STABLE PARALLEL RESTRICTED COST 200 ROWS 10;
+COMMENT ON FUNCTION automerge_store_values_under IS 'internal: automerge_store.values_under';
+
+CREATE FUNCTION automerge_store_remove_values(prefix text[], of regclass) RETURNS void
+  AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE COST 200;
+COMMENT ON FUNCTION automerge_store_remove_values IS 'internal: automerge_store.remove_values';
+
+CREATE FUNCTION automerge_store_remove_value(key text[], of regclass) RETURNS void
+  AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE COST 200;
+COMMENT ON FUNCTION automerge_store_remove_value IS 'internal: automerge_store.remove_value';
+
+CREATE FUNCTION automerge_store_built_in(id text) RETURNS automerge
+  AS 'MODULE_PATHNAME', 'automerge_store_document' LANGUAGE c STABLE PARALLEL SAFE COST 500;
+COMMENT ON FUNCTION automerge_store_built_in IS 'internal: a document of the built-in store';
+
+CREATE FUNCTION automerge_store_is_usable() RETURNS boolean
+  AS 'MODULE_PATHNAME' LANGUAGE c STABLE PARALLEL SAFE COST 5;
+COMMENT ON FUNCTION automerge_store_is_usable IS 'internal: refuse a built-in store that has row security';
+
+-- Live tables
+--
+-- What runs on users' statements is here, since the store's owner could redefine it there. src/postgres/store/layout.h
+-- says how a table is attached. Each of its parts also has a trigger "automerge_part_.." FROM it, which never fires,
+-- and which PostgreSQL drops along with it.
+
+CREATE FUNCTION automerge_live_trigger() RETURNS trigger
+  AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE COST 200;
+COMMENT ON FUNCTION automerge_live_trigger IS 'internal: every trigger of a live table';
+
+CREATE FUNCTION automerge_live_reconcile(live regclass, row_wins text[], adopt boolean) RETURNS void
+  AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE COST 500;
+COMMENT ON FUNCTION automerge_live_reconcile IS 'internal: make each row and its document agree';
+
+CREATE FUNCTION automerge_live_sweep(live regclass) RETURNS void
+  AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE COST 500;
+COMMENT ON FUNCTION automerge_live_sweep IS 'internal: make and remove documents for partitions that came and went';
+
+CREATE FUNCTION automerge_live_align(live regclass, is_attaching boolean) RETURNS boolean
+  LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+  home CONSTANT regnamespace := (SELECT extnamespace FROM pg_extension WHERE extname = 'pg_automerge');
+  model CONSTANT pg_class := (SELECT c FROM pg_class c WHERE oid = live);
+  leaves CONSTANT regclass[] :=
+    CASE model.relkind WHEN 'p' THEN ARRAY(SELECT relid FROM pg_partition_tree(live) WHERE isleaf) ELSE ARRAY[live] END;
+  part pg_class;
+  leaf regclass;
+  is_empty boolean;
+  has_new_leaves boolean := false;
+BEGIN
+  -- The parts give their owner what the table gives its own, and lie where a dump or a publication of it looks.
+  FOR part IN
+    SELECT c.* FROM pg_trigger JOIN pg_class c ON c.oid = tgrelid WHERE tgconstrrelid = live AND tgname ^@ 'automerge_part_'
+  LOOP
+    IF part.relforcerowsecurity <> model.relforcerowsecurity THEN
+      EXECUTE format('ALTER TABLE %s %s FORCE ROW LEVEL SECURITY', part.oid::regclass, CASE WHEN part.relforcerowsecurity THEN 'NO' END);
+    END IF;
+    IF part.relnamespace <> model.relnamespace THEN
+      EXECUTE format('ALTER TABLE %s SET SCHEMA %s', part.oid::regclass, model.relnamespace::regnamespace);
+    END IF;
+    IF part.relowner <> model.relowner THEN
+      EXECUTE format('ALTER TABLE %s OWNER TO %s', part.oid::regclass, model.relowner::regrole);
+    END IF;
+  END LOOP;
+  IF NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = live AND tgname = 'automerge_columns') THEN
+    RETURN false;
+  END IF;
+
+  IF EXISTS (SELECT FROM pg_class WHERE oid = ANY (leaves) AND (relkind <> 'r' OR relpersistence <> 'p')) THEN
+    RAISE feature_not_supported USING
+      MESSAGE = format('the rows of live table %s must lie in ordinary, logged tables', live);
+  END IF;
+
+  -- TRUNCATE fires only the triggers of the tables that it empties. Their WHEN ties these to the live table.
+  FOR leaf IN
+    SELECT tgrelid FROM pg_depend JOIN pg_trigger t ON (classid, objid) = (t.tableoid, t.oid)
+    WHERE (refclassid, refobjid) = ('pg_class'::regclass, live) AND tgname = 'automerge_truncate' AND tgrelid <> ALL (leaves)
+      AND deptype = 'n'
+  LOOP
+    EXECUTE format('SELECT pg_relation_size(%L) = 0 OR NOT (row_security_active(%1$L) OR EXISTS (TABLE %1$s))', leaf) INTO is_empty;
+    IF NOT is_empty THEN
+      RAISE object_not_in_prerequisite_state USING
+        MESSAGE = format('partition %s cannot leave live table %s with its rows', leaf, live),
+        DETAIL = 'Their documents would be lost.',
+        HINT = 'Copy out what you need and truncate the partition, or call automerge_store.detach() first.';
+    END IF;
+    EXECUTE format('DROP TRIGGER automerge_truncate ON %s', leaf);
+  END LOOP;
+
+  -- A parallel restore makes these triggers itself, in any order, long after it has attached the partitions.
+  FOR leaf IN
+    SELECT candidate FROM unnest(leaves) AS candidate
+    WHERE NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = candidate AND tgname = 'automerge_truncate')
+      AND (is_attaching OR EXISTS (
+        SELECT FROM pg_partition_ancestors(candidate) AS ancestor JOIN pg_inherits ON inhrelid = ancestor.relid
+        WHERE age(pg_inherits.xmin) <= 0))
+  LOOP
+    EXECUTE format('CREATE TRIGGER automerge_truncate AFTER TRUNCATE ON %s WHEN (%L::regclass IS NOT NULL)
+                    EXECUTE FUNCTION %s.automerge_live_trigger()', leaf, live, home);
+    has_new_leaves := true;
+  END LOOP;
+  RETURN has_new_leaves;
+END $$;
+COMMENT ON FUNCTION automerge_live_align IS 'internal: fit the parts and partitions to a live table; true if some are new';
+
+CREATE FUNCTION automerge_live_follow_change() RETURNS event_trigger
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+  live regclass;
+BEGIN
+  FOR live IN
+    SELECT DISTINCT relid
+    FROM pg_event_trigger_ddl_commands() command,
+      LATERAL (SELECT command.objid UNION SELECT relid::oid FROM pg_partition_ancestors(command.objid)) AS tables (relid)
+    WHERE command.classid = 'pg_class'::regclass AND EXISTS (
+      SELECT FROM pg_depend d JOIN pg_trigger t ON (d.classid, d.objid) = (t.tableoid, t.oid)
+      WHERE (d.refclassid, d.refobjid) = (command.classid, relid) AND tgconstrrelid = relid AND tgname = 'automerge_part_state')
+  LOOP
+    EXECUTE format('SELECT %s.automerge_live_sweep($1) WHERE %1$s.automerge_live_align($1, false)',
+      (SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'pg_automerge')) USING live;
+  END LOOP;
+END $$;
+COMMENT ON FUNCTION automerge_live_follow_change IS 'internal: follow the owner, schema and partitions of a live table';
+
+CREATE EVENT TRIGGER automerge_live_follow_change ON ddl_command_end
+  WHEN TAG IN ('ALTER TABLE', 'CREATE TABLE', 'CREATE FOREIGN TABLE', 'CREATE SCHEMA')
+  EXECUTE FUNCTION automerge_live_follow_change();
+COMMENT ON EVENT TRIGGER automerge_live_follow_change IS 'keeps what lies behind a live table in step with it';
+
+CREATE FUNCTION automerge_live_follow_drop() RETURNS event_trigger
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+  lost record;
+  live regclass;
+  has_lost_rows boolean := false;
+BEGIN
+  -- Each trigger that has gone along with something else, and its table if that is still there.
+  FOR lost IN
+    SELECT address_names[3] AS name, (
+      SELECT c.oid::regclass FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+      WHERE (nspname, relname) = (address_names[1]::name, address_names[2]::name)) AS survivor
+    FROM pg_event_trigger_dropped_objects()
+    WHERE object_type = 'trigger' AND NOT original AND address_names[3] ^@ 'automerge_'
+  LOOP
+    IF lost.name = 'automerge_columns' AND lost.survivor IS NOT NULL THEN
+      RAISE dependent_objects_still_exist USING
+        MESSAGE = format('cannot drop a column or a table that live table %s needs', lost.survivor),
+        HINT = 'First call automerge_store.attach() without the column, or automerge_store.detach().';
+    ELSIF lost.name ^@ 'automerge_part_' AND lost.survivor IS NOT NULL THEN
+      EXECUTE format('DROP TABLE %s', lost.survivor);
+    END IF;
+    has_lost_rows := has_lost_rows OR lost.name = 'automerge_truncate';
+  END LOOP;
+  IF NOT has_lost_rows THEN
+    RETURN;
+  END IF;
+
+  -- Nothing is left of a dropped partition but the lock on its parent.
+  FOR live IN
+    SELECT DISTINCT tgrelid FROM pg_locks, pg_partition_ancestors(relation), pg_trigger
+    WHERE pid = pg_backend_pid() AND mode = 'AccessExclusiveLock' AND tgrelid = relid AND tgname = 'automerge_columns'
+  LOOP
+    EXECUTE format('SELECT %s.automerge_live_sweep($1)',
+      (SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'pg_automerge')) USING live;
+  END LOOP;
+END $$;
+COMMENT ON FUNCTION automerge_live_follow_drop IS 'internal: drop documents along with their live table or partition';
+
+CREATE EVENT TRIGGER automerge_live_follow_drop ON sql_drop EXECUTE FUNCTION automerge_live_follow_drop();
+COMMENT ON EVENT TRIGGER automerge_live_follow_drop IS 'drops what lies behind a live table along with it';
 
 -- Default privileges may have withheld these from roles that use the store today.
 DO $$
@@ -148,9 +354,10 @@ DECLARE
 BEGIN
   FOR added IN
     SELECT oid::regprocedure AS name, proacl FROM pg_catalog.pg_proc
-    WHERE pronamespace = model.pronamespace AND oid IN (
-      'automerge_fits_jsonb(automerge)'::regprocedure::oid, 'automerge_merge_log(automerge, bytea)'::regprocedure::oid,
-      'automerge_change_ids(automerge, text[])'::regprocedure::oid, 'automerge_seal(automerge)'::regprocedure::oid)
+    WHERE pronamespace = model.pronamespace AND proname ~ '^automerge_(fits_jsonb$|store_|live_)'::text
+      AND oid IN (
+        SELECT objid FROM pg_catalog.pg_depend JOIN pg_catalog.pg_extension e ON (refclassid, refobjid) = (e.tableoid, e.oid)
+        WHERE extname = 'pg_automerge'::name)
   LOOP
     CONTINUE WHEN added.proacl IS NULL;  -- everyone may call it
     FOR grantee IN

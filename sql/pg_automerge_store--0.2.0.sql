@@ -1,10 +1,7 @@
 \echo Use "CREATE EXTENSION pg_automerge_store CASCADE" to load this file. \quit
 
--- A document is its row in `folded` plus its rows in `log`. Two invariants hold everything together:
---   1. Whoever writes any row of a document first locks its row in `state`, and updates it. So writers take
---      turns, and one with an old snapshot fails with 40001.
---   2. A log has been merged into its folded row, as one batch, before it commits. So reading cannot fail,
---      unless the memory limit has been lowered since.
+-- The tables of the built-in store, the names of the store's functions, and attach(). The work is done in pg_automerge:
+-- src/postgres/store/collection.h has the rules that hold the tables together.
 --
 -- No literal has a backslash, since the caller's standard_conforming_strings decides what that means.
 
@@ -58,7 +55,7 @@ CREATE TABLE folded (
 );
 COMMENT ON TABLE folded IS 'documents without their logs: index this table, but query the view documents';
 
--- Every save reads the folded row, and pglz would take longer than the merge.
+-- Every read of a log merges it into the folded row, and pglz would take longer than that.
 DO $$
 BEGIN
   ALTER TABLE folded ALTER doc SET COMPRESSION lz4;
@@ -112,56 +109,61 @@ SELECT pg_catalog.pg_extension_config_dump('orphans', '');
 SELECT pg_catalog.pg_extension_config_dump('rejected', '');
 SELECT pg_catalog.pg_extension_config_dump('key_values', '');
 
--- pg_automerge's functions
+-- Unlogged, and not dumped: a save makes a document's summary again if it is missing.
+CREATE UNLOGGED TABLE summary (
+  id text COLLATE "C",
+  key bytea,
+  content bytea NOT NULL,
+  PRIMARY KEY (id, key)
+) WITH (fillfactor = 50, toast_tuple_target = 8160);
+ALTER TABLE summary ALTER content SET STORAGE external;
+COMMENT ON TABLE summary IS 'what a save needs to know of a document, in pages';
+
+-- Documents
 --
--- PL/pgSQL looks names up as it runs, but these bodies are bound now. So pg_automerge may move to another
--- schema, and nothing else in its schema can stand in for a built-in function.
+-- These bodies are bound now. So pg_automerge may move to another schema, and nothing else in its schema can stand
+-- in for its functions.
 
-CREATE FUNCTION _merge(doc automerge, changes bytea) RETURNS automerge
-  IMMUTABLE PARALLEL SAFE RETURN merge(doc, changes);
-CREATE FUNCTION _merge_partial(INOUT doc automerge, changes bytea, OUT pending bytea, OUT missing text[])
-  IMMUTABLE PARALLEL SAFE BEGIN ATOMIC SELECT * FROM automerge_merge_partial(doc, changes); END;
-CREATE FUNCTION _heads(doc automerge) RETURNS text[]
-  IMMUTABLE PARALLEL SAFE RETURN automerge_heads(doc);
-CREATE FUNCTION _change_count(doc automerge) RETURNS bigint
-  IMMUTABLE PARALLEL SAFE RETURN automerge_change_count(doc);
-CREATE FUNCTION _changes_bytes(doc automerge, since text[]) RETURNS bytea
-  IMMUTABLE PARALLEL SAFE RETURN automerge_changes_bytes(doc, since);
-CREATE FUNCTION _merge_log(doc automerge, changes bytea) RETURNS automerge
-  IMMUTABLE PARALLEL SAFE RETURN automerge_merge_log(doc, changes);
-CREATE FUNCTION _change_ids(doc automerge, since text[]) RETURNS TABLE (hash text, actor text)
-  IMMUTABLE PARALLEL SAFE BEGIN ATOMIC SELECT * FROM automerge_change_ids(doc, since); END;
-CREATE FUNCTION _fits_jsonb(doc automerge) RETURNS boolean
-  IMMUTABLE PARALLEL SAFE RETURN automerge_fits_jsonb(doc);
-CREATE FUNCTION _seal(doc automerge) RETURNS automerge
-  IMMUTABLE PARALLEL SAFE RETURN automerge_seal(doc);
-CREATE FUNCTION _empty() RETURNS automerge
-  IMMUTABLE PARALLEL SAFE RETURN ''::bytea::automerge;
+CREATE FUNCTION save(id text, changes bytea, revive boolean DEFAULT false, of regclass DEFAULT NULL,
+    notify boolean DEFAULT true) RETURNS automerge_saved
+  RETURN automerge_store_save(id, changes, revive, of, notify);
+COMMENT ON FUNCTION save IS 'validate and store a save, changes or bundles, in any order';
 
--- The functions below keep this path.
-SET LOCAL search_path = automerge_store, pg_temp;
+CREATE FUNCTION document(id text, of regclass DEFAULT NULL) RETURNS automerge
+  STABLE PARALLEL RESTRICTED RETURN automerge_store_document(id, of);
+COMMENT ON FUNCTION document IS 'the document with every edit saved so far, or NULL';
 
--- Notifications
+CREATE FUNCTION lock(id text, of regclass DEFAULT NULL) RETURNS automerge
+  RETURN automerge_store_lock(id, of);
+COMMENT ON FUNCTION lock IS 'the document, which nobody else can now edit until this transaction ends';
 
--- Any role can listen, and to automerge-repo an id is the key to its document.
-CREATE FUNCTION digest(id text) RETURNS text
-  IMMUTABLE STRICT PARALLEL SAFE RETURN encode(sha256(convert_to(id, getdatabaseencoding())), 'hex');
-COMMENT ON FUNCTION digest IS 'the name of a document in notifications';
+CREATE FUNCTION load(id text, of regclass DEFAULT NULL) RETURNS bytea
+  STABLE PARALLEL RESTRICTED RETURN automerge_store_document(id, of)::bytea;
+COMMENT ON FUNCTION load IS 'a save of the document, or NULL';
 
-CREATE INDEX state_by_digest ON state USING hash (digest(id));
+CREATE FUNCTION changes_since(id text, heads text[], of regclass DEFAULT NULL) RETURNS bytea
+  STABLE PARALLEL RESTRICTED RETURN automerge_store_changes_since(id, heads, of);
+COMMENT ON FUNCTION changes_since IS 'the changes that a replica at these heads lacks, or NULL';
 
--- Reading
+CREATE FUNCTION heads(ids text[], of regclass DEFAULT NULL) RETURNS TABLE (id text, heads text[], removed boolean)
+  STABLE PARALLEL RESTRICTED BEGIN ATOMIC SELECT * FROM automerge_store_heads(ids, of); END;
+COMMENT ON FUNCTION heads IS 'how far each of these documents has got';
 
-CREATE FUNCTION _logged_changes(id text) RETURNS bytea
-  LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path FROM CURRENT
-AS $$
-BEGIN
-  RETURN (
-    SELECT coalesce(string_agg(changes, '' ORDER BY change_count), '')
-    FROM log WHERE log.id = _logged_changes.id
-  );
-END $$;
-COMMENT ON FUNCTION _logged_changes IS 'internal: the log of a document, as one batch';
+CREATE FUNCTION announce(ids text[], of regclass DEFAULT NULL) RETURNS void
+  BEGIN ATOMIC SELECT automerge_store_announce(ids, of); END;
+COMMENT ON FUNCTION announce IS 'send the notifications that saves have left out';
+
+CREATE FUNCTION fold(id text, of regclass DEFAULT NULL) RETURNS boolean
+  RETURN automerge_store_fold(id, of);
+COMMENT ON FUNCTION fold(text, regclass) IS 'fold the log of a document into its row; false if it has none';
+
+CREATE FUNCTION fold(idle interval DEFAULT '0', max_documents integer DEFAULT 50, of regclass DEFAULT NULL)
+  RETURNS integer RETURN automerge_store_fold_idle(idle, max_documents, of);
+COMMENT ON FUNCTION fold(interval, integer, regclass) IS 'fold documents that have been idle this long, and count them';
+
+CREATE FUNCTION remove(id text, of regclass DEFAULT NULL) RETURNS boolean
+  RETURN automerge_store_remove(id, of);
+COMMENT ON FUNCTION remove IS 'delete a document and leave a tombstone; false if there was no document';
 
 -- Each arm of the union scans one table and has no WHERE of its own. Only then does the planner hand it join
 -- conditions as well as filters.
@@ -171,413 +173,375 @@ FROM (
   SELECT id, doc, NOT EXISTS (SELECT FROM state WHERE state.id = folded.id AND has_log) AS is_current
   FROM folded
   UNION ALL
-  SELECT id, (SELECT _merge_log(doc, _logged_changes(id)) FROM folded WHERE folded.id = state.id), has_log
+  SELECT id, automerge_store_built_in(id), has_log
   FROM state
 ) AS versions
 LEFT JOIN state USING (id)
-WHERE is_current;
+WHERE is_current AND automerge_store_is_usable();
 COMMENT ON VIEW documents IS 'every document, with every edit saved so far';
-
-CREATE FUNCTION load(id text) RETURNS bytea
-  LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path FROM CURRENT
-AS $$
-BEGIN
-  -- Orphans stay here: they are not validated yet, and an invalid one can make Automerge panic.
-  RETURN (SELECT doc::bytea FROM documents WHERE documents.id = load.id);
-END $$;
-COMMENT ON FUNCTION load IS 'a save of the document, or NULL';
-
-CREATE FUNCTION changes_since(id text, heads text[]) RETURNS bytea
-  LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path FROM CURRENT
-AS $$
-BEGIN
-  -- A replica that is up to date needs no merge: the empty document gives the same answer.
-  RETURN (
-    SELECT _changes_bytes(
-      CASE WHEN documents.heads <@ changes_since.heads THEN _empty() ELSE doc END, changes_since.heads)
-    FROM documents WHERE documents.id = changes_since.id
-  );
-END $$;
-COMMENT ON FUNCTION changes_since IS 'the changes that a replica at these heads lacks, or NULL';
-
--- One document that jsonb cannot hold would fail every query that scans the view. If it is stored already, its
--- saves pass, so that one of them can mend it.
-CREATE FUNCTION _keep_readable(document_id text, doc folded.doc%TYPE, old_doc folded.doc%TYPE, old_log bytea)
-  RETURNS void LANGUAGE plpgsql SET search_path FROM CURRENT
-AS $$
-BEGIN
-  IF NOT _fits_jsonb(doc) AND _fits_jsonb(_merge_log(old_doc, old_log)) THEN
-    RAISE program_limit_exceeded USING
-      MESSAGE = format('document "%s" would be too deep or too large to read as jsonb', document_id),
-      DETAIL = 'The limits are 1000 levels and 256 MB.';
-  END IF;
-END $$;
-COMMENT ON FUNCTION _keep_readable IS 'internal: refuse a new version of a document unless queries can read it';
-
--- Orphans
-
-CREATE FUNCTION _read_uleb(bytes bytea, INOUT at integer, OUT value bigint)
-  LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-AS $$
-BEGIN
-  value := 0;
-  FOR shift IN 0..63 BY 7 LOOP
-    value := value | ((get_byte(bytes, at) & 127)::bigint << shift);
-    at := at + 1;
-    EXIT WHEN get_byte(bytes, at - 1) < 128;
-  END LOOP;
-END $$;
-COMMENT ON FUNCTION _read_uleb IS 'internal: the LEB128 number at an offset, and the offset after it';
-
--- The chunks come from automerge_merge_partial, which has checked and inflated them. Each is
---   magic (4), checksum (4), type (1), length, dependency count, hashes (32 each), actor length, actor, seq,
---   start_op, ...
--- and its hash covers everything from the type on.
-CREATE FUNCTION _split_changes(chunks bytea)
-  RETURNS TABLE (hash text, actor text, seq bigint, start_op bigint, deps text[], change bytea)
-  LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path FROM CURRENT
-AS $$
-DECLARE
-  start integer := 0;
-  field record;
-BEGIN
-  WHILE start < length(chunks) LOOP
-    field := _read_uleb(chunks, start + 9);
-    change := substr(chunks, start + 1, field.at + field.value::integer - start);
-    hash := encode(sha256(substr(change, 9)), 'hex');
-    field := _read_uleb(change, field.at - start);
-    deps := '{}';
-    FOR i IN 1..field.value LOOP
-      deps[i] := encode(substr(change, field.at + 32 * (i - 1) + 1, 32), 'hex');
-    END LOOP;
-    field := _read_uleb(change, field.at + 32 * cardinality(deps));
-    actor := encode(substr(change, field.at + 1, field.value::integer), 'hex');
-    field := _read_uleb(change, field.at + field.value::integer);
-    seq := field.value;
-    start_op := (_read_uleb(change, field.at)).value;
-    RETURN NEXT;
-    start := start + length(change);
-  END LOOP;
-END $$;
-COMMENT ON FUNCTION _split_changes IS 'internal: a row for each change chunk';
-
-CREATE FUNCTION _keep_orphans(document_id text, pending bytea) RETURNS void
-  LANGUAGE plpgsql SET search_path FROM CURRENT
-AS $$
-DECLARE
-  max_changes CONSTANT integer := 10000;
-  max_bytes CONSTANT integer := 16 * 1024 * 1024;
-  too_many boolean := length(pending) > max_bytes;
-  orphan record;
-BEGIN
-  IF NOT too_many THEN
-    FOR orphan IN SELECT * FROM _split_changes(pending) LIMIT max_changes + 1 LOOP
-      INSERT INTO orphans
-      VALUES (document_id, orphan.hash, orphan.actor, orphan.seq, orphan.start_op, orphan.deps, orphan.change)
-      ON CONFLICT DO NOTHING;
-      CONTINUE WHEN FOUND;
-      -- Raises 22000 unless the two are one change.
-      PERFORM _merge_partial(_empty(), change || orphan.change)
-      FROM orphans WHERE (id, actor, seq) = (document_id, orphan.actor, orphan.seq);
-    END LOOP;
-    SELECT count(*) > max_changes OR sum(length(change)) > max_bytes INTO too_many
-    FROM orphans WHERE id = document_id;
-  END IF;
-  IF too_many THEN
-    RAISE program_limit_exceeded USING
-      MESSAGE = format('too many changes of document "%s" are waiting for their dependencies', document_id),
-      DETAIL = format('The limit is %s changes and %s.', max_changes, pg_size_pretty(max_bytes::bigint)),
-      HINT = 'Save the missing changes, or the whole document.';
-  END IF;
-END $$;
-COMMENT ON FUNCTION _keep_orphans IS 'internal: keep changes until their dependencies come';
-
--- A batch that fails is halved until the change at fault stands alone.
-CREATE FUNCTION _merge_or_reject(document_id text, doc folded.doc%TYPE, changes bytea[]) RETURNS folded.doc%TYPE
-  LANGUAGE plpgsql SET search_path FROM CURRENT
-AS $$
-DECLARE
-  half CONSTANT integer := cardinality(changes) / 2;
-  merged folded.doc%TYPE;
-BEGIN
-  merged := (_merge_partial(doc, (SELECT string_agg(change, '') FROM unnest(changes) AS change))).doc;
-  PERFORM _keep_readable(document_id, merged, doc, '');
-  RETURN merged;
-EXCEPTION WHEN data_exception OR configuration_limit_exceeded OR program_limit_exceeded THEN
-  IF half > 0 THEN
-    RETURN _merge_or_reject(
-      document_id, _merge_or_reject(document_id, doc, changes[:half]), changes[half + 1:]);
-  END IF;
-  WITH faulty AS (DELETE FROM orphans WHERE id = document_id AND change = changes[1] RETURNING *)
-  INSERT INTO rejected SELECT id, hash, change, SQLSTATE, SQLERRM FROM faulty ON CONFLICT DO NOTHING;
-  RAISE WARNING 'a change of document "%" was moved to automerge_store.rejected: %', document_id, SQLERRM;
-  RETURN doc;
-END $$;
-COMMENT ON FUNCTION _merge_or_reject IS 'internal: apply orphans, and set aside those that are invalid';
-
-CREATE FUNCTION _apply_orphans(document_id text, doc folded.doc%TYPE, old_heads text[]) RETURNS folded.doc%TYPE
-  LANGUAGE plpgsql SET search_path FROM CURRENT
-AS $$
-DECLARE
-  awaited boolean;
-  waiting bytea[];
-BEGIN
-  WHILE _heads(doc) <> old_heads AND EXISTS (SELECT FROM orphans WHERE id = document_id) LOOP
-    -- Trying an orphan in vain hashes the whole history, so first see if anything that it may need has come:
-    -- a dependency, or its actor's previous change. The statement still sees the rows that it deletes.
-    WITH arrived AS MATERIALIZED (SELECT hash, actor FROM _change_ids(doc, old_heads)),
-      applied AS (DELETE FROM orphans WHERE id = document_id AND hash IN (SELECT hash FROM arrived))
-    SELECT EXISTS (
-      SELECT unnest(deps || actor) FROM orphans WHERE id = document_id
-      INTERSECT
-      SELECT unnest(ARRAY[hash, actor]) FROM arrived
-    ) INTO awaited;
-    EXIT WHEN NOT awaited;
-
-    -- This order puts dependencies first, so that halving a batch rarely calls for another round.
-    waiting := ARRAY(SELECT change FROM orphans WHERE id = document_id ORDER BY start_op, seq);
-    EXIT WHEN waiting = '{}';
-    old_heads := _heads(doc);
-    doc := _merge_or_reject(document_id, doc, waiting);
-  END LOOP;
-  RETURN doc;
-END $$;
-COMMENT ON FUNCTION _apply_orphans IS 'internal: a document plus the orphans that its new changes release';
-
--- Writing
-
-CREATE FUNCTION _lock(document_id text) RETURNS state
-  LANGUAGE plpgsql SET search_path FROM CURRENT
-AS $$
-DECLARE
-  locked state;
-BEGIN
-  IF document_id IS NULL THEN
-    RAISE null_value_not_allowed USING MESSAGE = 'document id must not be NULL';
-  END IF;
-  SELECT * INTO locked FROM state WHERE id = document_id FOR NO KEY UPDATE;
-  IF NOT FOUND THEN
-    INSERT INTO state (id) VALUES (document_id)
-    ON CONFLICT (id) DO UPDATE SET has_log = state.has_log RETURNING * INTO locked;
-  END IF;
-  RETURN locked;
-END $$;
-COMMENT ON FUNCTION _lock IS 'internal: lock the state of an id, creating it if need be';
-
--- A fold rewrites the row, so it waits until that costs each change of the log 3 kB or less.
-CREATE FUNCTION _fold_pays(folded_size integer, log_changes bigint, log_size integer) RETURNS boolean
-  LANGUAGE sql IMMUTABLE PARALLEL SAFE
-  RETURN log_changes * 3072 + log_size >= folded_size;
-COMMENT ON FUNCTION _fold_pays IS 'internal: whether a log has grown enough to be folded';
-
-CREATE FUNCTION _write_folded(document_id text, new_doc folded.doc%TYPE) RETURNS void
-  LANGUAGE plpgsql SET search_path FROM CURRENT
-AS $$
-BEGIN
-  -- An upsert would compress and write the value twice.
-  UPDATE folded SET doc = _seal(new_doc) WHERE id = document_id;
-  IF NOT FOUND THEN
-    INSERT INTO folded VALUES (document_id, _seal(new_doc));
-  END IF;
-  DELETE FROM log WHERE id = document_id;
-END $$;
-COMMENT ON FUNCTION _write_folded IS 'internal: replace the folded row and empty the log';
-
-CREATE FUNCTION save(id text, changes bytea, revive boolean DEFAULT false, OUT heads text[], OUT missing text[])
-  LANGUAGE plpgsql SET search_path FROM CURRENT
-AS $$
-DECLARE
-  document_chunk CONSTANT bytea := decode('00', 'hex');
-  old CONSTANT state := _lock(id);
-  base folded.doc%TYPE;
-  base_size integer;
-  logged CONSTANT bytea := CASE WHEN old.has_log THEN _logged_changes(id) ELSE '' END;
-  merged folded.doc%TYPE;
-  pending bytea := '';
-  entry bytea;  -- what the log may take, if it is known yet
-  released_heads text[];
-  log_changes bigint;
-  keeps_log boolean := old.has_log;
-  is_new boolean;
-BEGIN
-  IF changes IS NULL THEN
-    RAISE null_value_not_allowed USING MESSAGE = 'changes must not be NULL';
-  ELSIF old.removed_at IS NOT NULL AND revive IS NOT TRUE THEN
-    RAISE object_not_in_prerequisite_state USING
-      MESSAGE = format('document "%s" was removed', id),
-      HINT = 'To undo that, save the whole document with revive => true.';
-  END IF;
-  SELECT doc, pg_column_size(doc) INTO base, base_size FROM folded WHERE folded.id = save.id;
-  is_new := NOT FOUND;
-  base := coalesce(base, _empty());
-
-  missing := '{}';
-  BEGIN
-    merged := _merge(base, logged || changes);
-    entry := CASE WHEN substr(changes, 9, 1) <> document_chunk THEN changes END;
-  EXCEPTION WHEN data_exception OR configuration_limit_exceeded THEN
-    -- There are orphans, or else this raises the error that the input deserves on its own.
-    SELECT * INTO merged, pending, missing FROM _merge_partial(_merge_log(base, logged), changes);
-  END;
-
-  heads := _heads(merged);
-  IF pending <> '' OR EXISTS (SELECT FROM orphans WHERE orphans.id = save.id) THEN
-    merged := _apply_orphans(id, merged, old.heads);
-    -- Old and new orphans may release each other in turn.
-    WHILE _heads(merged) <> heads AND pending <> '' LOOP
-      released_heads := _heads(merged);
-      SELECT * INTO merged, pending, missing FROM _merge_partial(merged, pending);
-      heads := _heads(merged);
-      merged := _apply_orphans(id, merged, released_heads);
-    END LOOP;
-    IF pending <> '' THEN
-      PERFORM _keep_orphans(id, pending);
-    END IF;
-    entry := CASE WHEN _heads(merged) = heads THEN entry END;
-    heads := _heads(merged);
-  END IF;
-
-  IF heads <> old.heads OR (is_new AND pending = '') THEN
-    PERFORM _keep_readable(id, merged, base, logged);
-    log_changes := _change_count(merged) - _change_count(base);
-    IF entry IS NULL AND NOT _fold_pays(base_size, log_changes, length(logged)) THEN
-      BEGIN
-        entry := _changes_bytes(merged, old.heads);
-        PERFORM _merge_log(base, logged || entry);
-      EXCEPTION WHEN configuration_limit_exceeded THEN
-        entry := NULL;
-      END;
-    END IF;
-    -- Filters also run on the folded row, so no log starts on one that they cannot read.
-    keeps_log := _fold_pays(base_size, log_changes, length(logged) + length(entry)) IS FALSE
-      AND (old.has_log OR _fits_jsonb(base));
-    IF keeps_log THEN
-      INSERT INTO log VALUES (id, _change_count(merged), entry);
-    ELSE
-      PERFORM _write_folded(id, merged);
-    END IF;
-    -- 64 heads fit in a payload.
-    PERFORM pg_notify('automerge_store', json_build_object(
-      'op', 'save', 'digest', digest(id), 'heads', CASE WHEN cardinality(heads) <= 64 THEN heads END)::text);
-  ELSIF pending = '' THEN
-    RETURN;
-  END IF;
-
-  UPDATE state SET heads = save.heads, has_log = keeps_log, updated_at = now(), removed_at = NULL
-  WHERE state.id = save.id;
-END $$;
-COMMENT ON FUNCTION save IS 'validate and store a save, changes or bundles, in any order';
-
-CREATE FUNCTION _reads_as_interval(id text) RETURNS boolean
-  LANGUAGE plpgsql STABLE STRICT SET search_path FROM CURRENT
-AS $$
-BEGIN
-  -- A bare number would be seconds, but is far more likely an id.
-  RETURN id ~ '[[:alpha:]:]' AND id::interval IS NOT NULL;
-EXCEPTION WHEN data_exception THEN
-  RETURN false;
-END $$;
-COMMENT ON FUNCTION _reads_as_interval IS 'internal: whether a text was probably meant as an interval';
-
-CREATE FUNCTION fold(id text) RETURNS boolean
-  LANGUAGE plpgsql STRICT SET search_path FROM CURRENT
-AS $$
-BEGIN
-  UPDATE state SET has_log = false WHERE state.id = fold.id AND has_log;
-  IF NOT FOUND THEN
-    -- A literal with no type selects this function, not the one below.
-    IF NOT EXISTS (SELECT FROM state WHERE state.id = fold.id) AND _reads_as_interval(id) THEN
-      RAISE invalid_parameter_value USING
-        MESSAGE = format('there is no document "%s"', id),
-        HINT = format('To fold the documents that have been idle this long, call fold(idle => %L).', id);
-    END IF;
-    RETURN false;
-  END IF;
-  PERFORM _write_folded(fold.id, _merge_log(doc, _logged_changes(fold.id))) FROM folded WHERE folded.id = fold.id;
-  RETURN true;
-END $$;
-COMMENT ON FUNCTION fold(text) IS 'fold the log of a document into its row; false if it has none';
-
-CREATE FUNCTION fold(idle interval DEFAULT '0', max_documents integer DEFAULT 50) RETURNS integer
-  LANGUAGE plpgsql STRICT SET search_path FROM CURRENT
-AS $$
-DECLARE
-  candidate text;
-  done integer := 0;
-BEGIN
-  FOR candidate IN
-    SELECT id FROM state WHERE has_log AND updated_at <= clock_timestamp() - idle ORDER BY updated_at
-  LOOP
-    EXIT WHEN done >= max_documents;
-    BEGIN
-      -- It holds several locks, so waiting for one could deadlock.
-      PERFORM FROM state WHERE id = candidate FOR NO KEY UPDATE SKIP LOCKED;
-      CONTINUE WHEN NOT FOUND;
-      done := done + fold(candidate)::integer;
-    EXCEPTION WHEN data_exception OR integrity_constraint_violation OR program_limit_exceeded
-        OR configuration_limit_exceeded OR raise_exception THEN
-      RAISE WARNING 'document "%" could not be folded: %', candidate, SQLERRM;
-    END;
-  END LOOP;
-  RETURN done;
-END $$;
-COMMENT ON FUNCTION fold(interval, integer) IS 'fold documents that have been idle this long, and count them';
 
 -- Keys and values
 
--- Arrays sort by element, so the keys that start with a prefix lie from it up to this key.
-CREATE FUNCTION _after_prefix(prefix text[]) RETURNS text[]
-  LANGUAGE sql IMMUTABLE PARALLEL SAFE
-  RETURN trim_array(prefix, 1) || (prefix[cardinality(prefix)] || chr(1));
-COMMENT ON FUNCTION _after_prefix IS 'internal: the least key above all those that start with a prefix';
-
-CREATE FUNCTION values_under(prefix text[]) RETURNS SETOF key_values
-  LANGUAGE sql STABLE PARALLEL SAFE
-BEGIN ATOMIC
-  SELECT * FROM key_values WHERE cardinality(prefix) = 0
-  UNION ALL
-  SELECT * FROM key_values
-  WHERE key >= prefix AND key < CASE WHEN cardinality(prefix) > 0 THEN _after_prefix(prefix) END;
-END;
-COMMENT ON FUNCTION values_under IS 'the values whose keys start with a prefix';
-
-CREATE FUNCTION remove_values(prefix text[]) RETURNS void
-  LANGUAGE sql
-BEGIN ATOMIC
-  DELETE FROM key_values WHERE key IN (SELECT key FROM values_under(prefix));
-END;
-COMMENT ON FUNCTION remove_values IS 'delete the values whose keys start with a prefix';
-
-CREATE FUNCTION put_value(key text[], value bytea, overwrite boolean DEFAULT true) RETURNS void
-  LANGUAGE sql
-BEGIN ATOMIC
-  INSERT INTO key_values (key, value)
-  SELECT key, value
-  WHERE NOT EXISTS (SELECT FROM state WHERE id = key[1] AND key[2] = 'sync-state' AND removed_at IS NOT NULL)
-  ON CONFLICT (key) DO UPDATE SET value = excluded.value WHERE overwrite;
-END;
+CREATE FUNCTION put_value(key text[], value bytea, overwrite boolean DEFAULT true, of regclass DEFAULT NULL)
+  RETURNS void BEGIN ATOMIC SELECT automerge_store_put_value(key, value, overwrite, of); END;
 COMMENT ON FUNCTION put_value IS 'store a value, unless it is a sync state of a removed document';
 
--- Removing
+CREATE FUNCTION values_under(prefix text[], of regclass DEFAULT NULL) RETURNS SETOF key_values
+  STABLE PARALLEL RESTRICTED BEGIN ATOMIC SELECT * FROM automerge_store_values_under(prefix, of); END;
+COMMENT ON FUNCTION values_under IS 'the values whose keys start with a prefix';
 
-CREATE FUNCTION remove(id text) RETURNS boolean
+CREATE FUNCTION remove_values(prefix text[], of regclass DEFAULT NULL) RETURNS void
+  BEGIN ATOMIC SELECT automerge_store_remove_values(prefix, of); END;
+COMMENT ON FUNCTION remove_values IS 'delete the values whose keys start with a prefix';
+
+CREATE FUNCTION remove_value(key text[], of regclass DEFAULT NULL) RETURNS void
+  BEGIN ATOMIC SELECT automerge_store_remove_value(key, of); END;
+COMMENT ON FUNCTION remove_value IS 'delete the value of one key';
+
+-- The functions below keep this path.
+SET LOCAL search_path = automerge_store, pg_temp;
+
+-- Ids
+
+-- Any role can listen, and to automerge-repo an id is the key to its document.
+CREATE FUNCTION digest(id text) RETURNS text
+  IMMUTABLE STRICT PARALLEL SAFE RETURN encode(sha256(convert_to(id, getdatabaseencoding())), 'hex');
+COMMENT ON FUNCTION digest IS 'the name of a document in notifications';
+
+CREATE INDEX state_by_digest ON state USING hash (digest(id));
+
+-- A random UUID and four bytes of checksum, in base 58, with a "1" for each zero byte at the start.
+CREATE FUNCTION new_id() RETURNS text
+  LANGUAGE plpgsql PARALLEL SAFE SET search_path FROM CURRENT
+AS $$
+DECLARE
+  alphabet CONSTANT text := '123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz';
+  uuid CONSTANT bytea := uuid_send(gen_random_uuid());
+  bytes CONSTANT bytea := uuid || substr(sha256(sha256(uuid)), 1, 4);
+  number numeric := 0;
+  digits text := '';
+BEGIN
+  FOR i IN 0..length(bytes) - 1 LOOP
+    number := number * 256 + get_byte(bytes, i);
+  END LOOP;
+  WHILE number > 0 LOOP
+    digits := substr(alphabet, (number % 58)::integer + 1, 1) || digits;
+    number := div(number, 58);
+  END LOOP;
+  RETURN repeat('1', length(bytes) - length(ltrim(bytes, decode('00', 'hex')))) || digits;
+END $$;
+COMMENT ON FUNCTION new_id IS 'a random id that automerge-repo accepts';
+
+-- Live tables
+
+CREATE FUNCTION _home() RETURNS regnamespace
+  STABLE RETURN (SELECT extnamespace FROM pg_extension WHERE extname = 'pg_automerge');
+COMMENT ON FUNCTION _home IS 'internal: the schema of pg_automerge';
+
+CREATE FUNCTION _argument_of(relation regclass, trigger_name text) RETURNS jsonb
+  STABLE RETURN (
+    SELECT convert_from(rtrim(tgargs, decode('00', 'hex')), getdatabaseencoding())::jsonb
+    FROM pg_trigger WHERE tgrelid = relation AND tgname = trigger_name AND tgnargs = 1);
+COMMENT ON FUNCTION _argument_of IS 'internal: the JSON that a trigger is given';
+
+CREATE FUNCTION _attached_columns(live regclass) RETURNS TABLE (number smallint, kind text, key text)
+  STABLE
+BEGIN ATOMIC
+  SELECT tgattr[place - 1], entry->>'kind', entry->>'key'
+  FROM pg_trigger, jsonb_array_elements(_argument_of(live, tgname)->'columns') WITH ORDINALITY AS entries (entry, place)
+  WHERE tgrelid = live AND tgname = 'automerge_columns';
+END;
+COMMENT ON FUNCTION _attached_columns IS 'internal: the columns that attach() was given, if the table is attached';
+
+CREATE FUNCTION _parts(live regclass) RETURNS TABLE (name text, relation regclass)
+  STABLE
+BEGIN ATOMIC
+  SELECT name, tgrelid
+  FROM unnest('{state, folded, log, orphans, rejected, key_values, summary}'::text[]) WITH ORDINALITY AS parts (name, place)
+  LEFT JOIN pg_trigger ON tgconstrrelid = live AND tgname = 'automerge_part_' || name
+  ORDER BY place;
+END;
+COMMENT ON FUNCTION _parts IS 'internal: the tables behind a live table, where it has them';
+
+-- `argument` outlasts detach().
+CREATE FUNCTION _link_part(live regclass, name text, part regclass, argument jsonb DEFAULT NULL) RETURNS void
+  LANGUAGE plpgsql SET search_path FROM CURRENT SET client_min_messages = warning
+AS $$
+BEGIN
+  EXECUTE format('DROP TRIGGER IF EXISTS %I ON %s', 'automerge_part_' || name, part);
+  EXECUTE format(
+    'CREATE CONSTRAINT TRIGGER %I AFTER UPDATE OF %I ON %s FROM %s FOR EACH ROW WHEN (false)
+     EXECUTE FUNCTION %s.automerge_live_trigger(%s)',
+    'automerge_part_' || name, CASE name WHEN 'key_values' THEN 'key' ELSE 'id' END, part, live, _home(), quote_literal(argument));
+END $$;
+COMMENT ON FUNCTION _link_part IS 'internal: mark a table as a part of a live table';
+
+-- As the table of that name above, but orphans also say who sent them.
+CREATE FUNCTION _create_part(live regclass, name text) RETURNS void
   LANGUAGE plpgsql SET search_path FROM CURRENT
 AS $$
 DECLARE
-  existed boolean;
+  model CONSTANT pg_class := (SELECT c FROM pg_class c WHERE oid = live);
+  stem text := model.relname;
+  suffix text := '_automerge_' || name;
+  rivals integer := 0;
+  part text;
+  grantee text;
 BEGIN
-  IF (_lock(id)).removed_at IS NOT NULL THEN
-    RETURN false;
+  LOOP
+    WHILE octet_length(stem || suffix) > current_setting('max_identifier_length')::integer LOOP
+      stem := left(stem, -1);
+    END LOOP;
+    part := format('%s.%I', model.relnamespace::regnamespace, stem || suffix);
+    EXIT WHEN to_regclass(part) IS NULL;
+    rivals := rivals + 1;
+    suffix := '_automerge_' || name || rivals;
+  END LOOP;
+
+  EXECUTE format(CASE name
+    WHEN 'state' THEN $sql$
+      CREATE TABLE %1$s (
+        id text COLLATE "C" PRIMARY KEY CONSTRAINT id_has_1_to_256_bytes CHECK (octet_length(id) BETWEEN 1 AND 256),
+        heads text[] NOT NULL DEFAULT '{}', has_log boolean NOT NULL DEFAULT false,
+        created_at timestamptz NOT NULL DEFAULT now(), updated_at timestamptz NOT NULL DEFAULT now(), removed_at timestamptz
+      ) WITH (fillfactor = 70);
+      CREATE INDEX ON %1$s (id) WHERE has_log $sql$
+    WHEN 'folded' THEN $sql$
+      CREATE TABLE %1$s (id text COLLATE "C" PRIMARY KEY, doc %2$s.automerge NOT NULL) $sql$
+    WHEN 'log' THEN $sql$
+      CREATE TABLE %1$s (id text COLLATE "C", change_count bigint, changes bytea NOT NULL, PRIMARY KEY (id, change_count)) $sql$
+    WHEN 'orphans' THEN $sql$
+      CREATE TABLE %1$s (
+        id text COLLATE "C", hash text NOT NULL, actor text COLLATE "C", seq bigint, start_op bigint NOT NULL,
+        deps text[] NOT NULL, change bytea NOT NULL, received_at timestamptz NOT NULL DEFAULT now(),
+        sender text[] NOT NULL, seal bytea, PRIMARY KEY (id, actor, seq, seal)) $sql$
+    WHEN 'rejected' THEN $sql$
+      CREATE TABLE %1$s (
+        id text COLLATE "C", hash text, change bytea NOT NULL, error_code text NOT NULL, error_message text NOT NULL,
+        rejected_at timestamptz NOT NULL DEFAULT now(), PRIMARY KEY (id, hash)) $sql$
+    WHEN 'key_values' THEN $sql$
+      CREATE TABLE %1$s (
+        key text[] COLLATE "C" PRIMARY KEY, value bytea NOT NULL, created_at timestamptz NOT NULL DEFAULT clock_timestamp()) $sql$
+    WHEN 'summary' THEN $sql$
+      CREATE UNLOGGED TABLE %1$s (id text COLLATE "C", key bytea, content bytea NOT NULL, PRIMARY KEY (id, key))
+        USING heap WITH (fillfactor = 50, toast_tuple_target = 8160);
+      ALTER TABLE %1$s ALTER content SET STORAGE external $sql$
+    END, part, _home());
+  IF name = 'folded' THEN
+    BEGIN
+      EXECUTE format('ALTER TABLE %s ALTER doc SET COMPRESSION lz4', part);
+    EXCEPTION WHEN feature_not_supported THEN
+      EXECUTE format('ALTER TABLE %s ALTER doc SET STORAGE external', part);
+    END;
   END IF;
-  UPDATE state SET heads = '{}', has_log = false, updated_at = now(), removed_at = now()
-  WHERE state.id = remove.id;
-  DELETE FROM folded WHERE folded.id = remove.id;
-  existed := FOUND;
-  DELETE FROM log WHERE log.id = remove.id;
-  DELETE FROM orphans WHERE orphans.id = remove.id;
-  DELETE FROM rejected WHERE rejected.id = remove.id;
-  PERFORM remove_values(ARRAY[id, 'sync-state']);
-  PERFORM pg_notify('automerge_store', json_build_object('op', 'remove', 'digest', digest(id))::text);
-  RETURN existed;
+
+  FOR grantee IN
+    SELECT DISTINCT CASE acl.grantee WHEN 0 THEN 'PUBLIC' ELSE acl.grantee::regrole::text END
+    FROM pg_class, aclexplode(relacl) acl WHERE oid = part::regclass AND acl.grantee <> relowner
+  LOOP
+    EXECUTE format('REVOKE ALL ON %s FROM %s', part, grantee);
+  END LOOP;
+  EXECUTE format('COMMENT ON TABLE %s IS %L', part, 'internal: holds the documents of a live table');
+  PERFORM _link_part(live, name, part::regclass);
 END $$;
-COMMENT ON FUNCTION remove IS 'delete a document and leave a tombstone; false if there was no document';
+COMMENT ON FUNCTION _create_part IS 'internal: make one of the tables behind a live table';
+
+CREATE FUNCTION _drop_triggers(live regclass) RETURNS void
+  LANGUAGE plpgsql SET search_path FROM CURRENT
+AS $$
+DECLARE
+  old record;
+BEGIN
+  FOR old IN
+    SELECT tgname, tgrelid::regclass FROM pg_trigger
+    WHERE tgrelid IN (SELECT live UNION SELECT relid FROM pg_partition_tree(live)) AND tgparentid = 0
+      AND tgfoid = format('%s.automerge_live_trigger', _home())::regproc
+  LOOP
+    EXECUTE format('DROP TRIGGER %I ON %s', old.tgname, old.tgrelid);
+  END LOOP;
+END $$;
+COMMENT ON FUNCTION _drop_triggers IS 'internal: take the triggers off a live table';
+
+CREATE FUNCTION _lock_own_table(live regclass) RETURNS void
+  LANGUAGE plpgsql SET search_path FROM CURRENT
+AS $$
+DECLARE
+  model CONSTANT pg_class := (SELECT c FROM pg_class c WHERE oid = live);
+BEGIN
+  IF live IS NULL THEN
+    RAISE null_value_not_allowed USING MESSAGE = 'table must not be NULL';
+  ELSIF model.relkind NOT IN ('r', 'p') IS NOT FALSE OR model.relpersistence <> 'p' OR model.relispartition
+    OR model.relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE live IN (inhrelid, inhparent))
+  THEN
+    RAISE wrong_object_type USING
+      MESSAGE = format('%s cannot be a live table', live),
+      DETAIL = 'That takes a logged table, ordinary or partitioned, which is no partition and takes no part in inheritance.';
+  ELSIF NOT pg_has_role(model.relowner, 'USAGE') THEN
+    RAISE insufficient_privilege USING MESSAGE = format('must be owner of table %s', model.relname);
+  END IF;
+  EXECUTE format('LOCK TABLE %s', live);
+END $$;
+COMMENT ON FUNCTION _lock_own_table IS 'internal: check that the caller may attach or detach a table';
+
+CREATE FUNCTION _check_column(live regclass, kind text, name text, uses bigint) RETURNS void
+  LANGUAGE plpgsql STABLE SET search_path FROM CURRENT
+AS $$
+DECLARE
+  attribute CONSTANT pg_attribute :=
+    (SELECT a FROM pg_attribute a WHERE attrelid = live AND attname = name AND attnum > 0 AND NOT attisdropped);
+  base regtype := attribute.atttypid;
+  problem text;
+BEGIN
+  IF base IS NULL THEN
+    RAISE undefined_column USING MESSAGE = format('column "%s" of table %s does not exist', name, live);
+  END IF;
+  WHILE (SELECT typtype = 'd' FROM pg_type WHERE oid = base) LOOP
+    base := (SELECT typbasetype FROM pg_type WHERE oid = base);
+  END LOOP;
+  problem := CASE
+    WHEN uses > 1 THEN 'is named more than once'
+    WHEN attribute.attgenerated <> '' OR (attribute.attidentity = 'a' AND kind <> 'id') THEN 'is generated'
+    WHEN kind = 'edited_at' AND base <> 'timestamptz'::regtype THEN 'must be a timestamptz'
+    WHEN kind <> 'id' THEN NULL
+    WHEN base <> ALL ('{text, varchar, uuid, smallint, integer, bigint}'::regtype[]) THEN 'must be text, a uuid or an integer'
+    WHEN EXISTS (SELECT FROM pg_collation WHERE oid = attribute.attcollation AND NOT collisdeterministic)
+      THEN 'must have a deterministic collation'
+    WHEN NOT EXISTS (SELECT FROM pg_index WHERE indrelid = live AND attribute.attnum = ANY (indkey)) THEN 'must be indexed'
+  END;
+  IF problem IS NOT NULL THEN
+    RAISE invalid_parameter_value USING MESSAGE = format('%s column "%s" of table %s %s', kind, name, live, problem);
+  END IF;
+END $$;
+COMMENT ON FUNCTION _check_column IS 'internal: refuse a column that cannot play its part';
+
+-- After the documents, which automerge_live_reconcile() copies.
+CREATE FUNCTION _finish_adopting(live regclass) RETURNS void
+  LANGUAGE plpgsql SET search_path FROM CURRENT
+AS $$
+DECLARE
+  part record;
+BEGIN
+  FOR part IN SELECT * FROM _parts(live) WHERE name IN ('state', 'rejected', 'key_values') LOOP
+    -- With FORCE ROW LEVEL SECURITY even the owner could not write there. automerge_live_align() puts it back.
+    EXECUTE format('ALTER TABLE %s NO FORCE ROW LEVEL SECURITY', part.relation);
+    EXECUTE format('INSERT INTO %s SELECT * FROM %I %s ON CONFLICT DO NOTHING', part.relation, part.name,
+      CASE part.name WHEN 'state' THEN 'WHERE removed_at IS NOT NULL' END);
+  END LOOP;
+  EXECUTE format('SELECT %s.automerge_live_align($1, true)', _home()) USING live;
+  TRUNCATE state, folded, log, orphans, rejected, key_values, summary;
+END $$;
+COMMENT ON FUNCTION _finish_adopting IS 'internal: move the rest of the built-in store behind a live table';
+
+CREATE FUNCTION _attach(live regclass, mirror text[], lagging text[], edited_at text, max_bytes bigint, id_column text,
+    adopt boolean, callers_path text) RETURNS void
+  LANGUAGE plpgsql SET search_path FROM CURRENT
+AS $$
+DECLARE
+  largest_document CONSTANT bigint := 500 * 1024 * 1024;
+  wanted record;
+  names text[] := '{}';
+  columns jsonb := '[]';
+  row_wins text[];
+  part record;
+BEGIN
+  PERFORM _lock_own_table(live);
+  IF max_bytes <= 0 THEN
+    RAISE invalid_parameter_value USING MESSAGE = 'max_bytes must be positive';
+  END IF;
+  IF adopt THEN
+    LOCK TABLE state, folded, log, orphans, rejected, key_values;
+    IF EXISTS (SELECT FROM _parts(live) WHERE row_security_active(name)) THEN
+      RAISE insufficient_privilege USING MESSAGE = 'row-level security hides documents of the built-in store from this role';
+    END IF;
+  END IF;
+
+  id_column := coalesce(id_column,
+    (SELECT attname FROM _attached_columns(live) JOIN pg_attribute ON (attrelid, attnum) = (live, number) WHERE kind = 'id'),
+    (SELECT attname FROM pg_index JOIN pg_attribute ON (attrelid, attnum) = (indrelid, indkey[0])
+     WHERE indrelid = live AND indisprimary AND indnkeyatts = 1),
+    'id');
+  -- A column that was renamed keeps its key, by which clients know it.
+  FOR wanted IN
+    SELECT given.kind, name, coalesce(old.key, name) AS key, count(*) OVER (PARTITION BY coalesce(old.key, name)) AS uses
+    FROM (
+      SELECT 'id', id_column UNION ALL SELECT 'mirror', unnest(mirror) UNION ALL SELECT 'lagging', unnest(lagging)
+      UNION ALL SELECT 'edited_at', edited_at WHERE edited_at IS NOT NULL
+    ) AS given (kind, name)
+    LEFT JOIN pg_attribute ON attrelid = live AND attname = name
+    LEFT JOIN _attached_columns(live) AS old ON number = attnum
+  LOOP
+    PERFORM _check_column(live, wanted.kind, wanted.name, wanted.uses);
+    names := names || quote_ident(wanted.name);
+    columns := columns || jsonb_build_object('kind', wanted.kind, 'key', wanted.key);
+  END LOOP;
+
+  -- With no policy, a grant on a part gives nothing: not one on all tables, nor a default privilege in a restore.
+  PERFORM _create_part(live, name) FROM _parts(live) WHERE relation IS NULL;
+  FOR part IN SELECT * FROM _parts(live) LOOP
+    EXECUTE format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY', part.relation);
+  END LOOP;
+  EXECUTE format('SELECT %s.automerge_live_align($1, true)', _home()) USING live;
+
+  -- Columns that were current when the triggers last ran have only been written since.
+  IF EXISTS (SELECT FROM _attached_columns(live)) THEN
+    PERFORM fold(idle => '-1 day', max_documents => 2147483647, of => live);
+    row_wins := ARRAY(SELECT key FROM _attached_columns(live) WHERE kind = 'mirror');
+  ELSE
+    row_wins := ARRAY(
+      SELECT jsonb_array_elements_text(_argument_of(relation, 'automerge_part_state')) FROM _parts(live) WHERE name = 'state');
+  END IF;
+
+  -- Triggers fire in the order of their names. Ours come last before a write, and first after it.
+  PERFORM _drop_triggers(live);
+  EXECUTE format(
+    'CREATE TRIGGER automerge_columns AFTER UPDATE OF %3$s ON %1$s WHEN (ARRAY[%4$s] IS NULL)
+       EXECUTE FUNCTION %2$s.automerge_live_trigger(%5$L);
+     CREATE TRIGGER zz_automerge_before BEFORE INSERT OR UPDATE ON %1$s FOR EACH ROW EXECUTE FUNCTION %2$s.automerge_live_trigger();
+     CREATE TRIGGER _automerge_after AFTER INSERT OR UPDATE OR DELETE ON %1$s FOR EACH ROW EXECUTE FUNCTION %2$s.automerge_live_trigger()',
+    live, _home(), array_to_string(names, ', '), (SELECT string_agg(format('%L::regclass', relation), ', ') FROM _parts(live)),
+    jsonb_build_object('max_bytes', least(max_bytes, largest_document), 'search_path', callers_path, 'columns', columns));
+  EXECUTE format('SELECT %s.automerge_live_align($1, true)', _home()) USING live;
+  EXECUTE format('SELECT %s.automerge_live_reconcile($1, $2, $3)', _home())
+    USING live, CASE WHEN adopt THEN '{}' ELSE row_wins END, adopt IS TRUE;
+  IF adopt THEN
+    PERFORM _finish_adopting(live);
+  END IF;
+END $$;
+COMMENT ON FUNCTION _attach IS 'internal: attach, on a path that the caller cannot choose';
+
+CREATE FUNCTION attach(of regclass, mirror text[] DEFAULT '{}', lagging text[] DEFAULT '{}', edited_at text DEFAULT NULL,
+    max_bytes bigint DEFAULT NULL, id_column text DEFAULT NULL, adopt boolean DEFAULT false) RETURNS void
+BEGIN ATOMIC
+  SELECT _attach(of, mirror, lagging, edited_at, max_bytes, id_column, adopt, current_setting('search_path'));
+END;
+COMMENT ON FUNCTION attach IS 'put a document behind each row of a table, or change its options';
+
+CREATE FUNCTION detach(of regclass, drop_documents boolean DEFAULT false) RETURNS void
+  LANGUAGE plpgsql SET search_path FROM CURRENT
+AS $$
+DECLARE
+  live ALIAS FOR $1;
+  is_attached boolean;
+BEGIN
+  PERFORM _lock_own_table(live);
+  is_attached := EXISTS (SELECT FROM _attached_columns(live));
+  IF NOT is_attached AND NOT (drop_documents IS TRUE AND EXISTS (SELECT FROM _parts(live) WHERE relation IS NOT NULL)) THEN
+    RAISE wrong_object_type USING MESSAGE = format('%s is not a live table', live);
+  ELSIF is_attached THEN
+    PERFORM fold(idle => '-1 day', max_documents => 2147483647, of => live);
+    PERFORM _link_part(live, name, relation,
+      (SELECT coalesce(jsonb_agg(key), '[]') FROM _attached_columns(live) WHERE kind IN ('mirror', 'lagging')))
+    FROM _parts(live) WHERE name = 'state';
+    PERFORM _drop_triggers(live);
+  END IF;
+
+  IF drop_documents THEN
+    EXECUTE (SELECT 'DROP TABLE ' || string_agg(relation::text, ', ') FROM _parts(live));
+    RAISE NOTICE 'the documents of % were dropped', live;
+  ELSE
+    RAISE NOTICE USING
+      MESSAGE = format('the documents of %s are kept in %s', live, (SELECT relation FROM _parts(live) WHERE name = 'folded')),
+      HINT = 'attach() takes them up again, and detach(.., drop_documents => true) drops them.';
+  END IF;
+END $$;
+COMMENT ON FUNCTION detach IS 'make a live table an ordinary one again';

@@ -4,17 +4,12 @@
 #include "automerge/format/document.h"
 #include "postgres/content.h"
 #include "postgres/datum.h"
+#include "postgres/edit_options.h"
 #include "postgres/expanded.h"
 #include "postgres/hashes.h"
 #include "postgres/jsonb_reader.h"
 #include "postgres/path.h"
-#include "postgres/settings.h"
 #include "postgres/text.h"
-#include "postgres/timestamp.h"
-
-extern "C" {
-#include "access/xact.h"
-}
 
 namespace pg_automerge {
 namespace {
@@ -22,20 +17,6 @@ namespace {
 using automerge::Content;
 using automerge::Edited;
 using automerge::Kind;
-using automerge::OwnActors;
-
-OwnActors::Id random_actor() {
-  OwnActors::Id actor{};
-  if (!pg_strong_random(actor.data(), actor.size())) {
-    throw SqlError(ERRCODE_INTERNAL_ERROR, "could not generate a random automerge actor id");
-  }
-  return actor;
-}
-
-// 832 kB, of which a backend touches only what it uses. The postmaster never edits, so each backend and each
-// parallel worker starts with none.
-std::array<OwnActors::Entry, 16384> own_actor_entries;
-constinit OwnActors own_actors(own_actor_entries, random_actor);
 
 // Takes the arguments of one call in order, from the second on.
 class EditCall {
@@ -70,8 +51,7 @@ class EditCall {
 
   // Takes the message and the author.
   automerge::EditOptions options() {
-    automerge::EditOptions options{own_actors, timestamptz_to_time_t(GetCurrentTransactionStartTimestamp())};
-    options.write = write_options();
+    automerge::EditOptions options = edit_options();
     if (const std::optional<ByteView> message = optional_text()) options.message = to_utf8(arena_, *message);
     if (const std::optional<ByteView> author = optional_text()) options.author = parse_author(*author);
     return options;

@@ -8,10 +8,6 @@ namespace {
 
 using automerge::Fault;
 
-struct ServerError {
-  ErrorData* data;
-};
-
 // An error that needs no destructor, so that it can be raised once the exception is gone.
 struct Report {
   int sqlstate = ERRCODE_OUT_OF_MEMORY;

@@ -26,6 +26,11 @@ struct SqlError {
   SourceLine where;
 };
 
+// What call_server() throws.
+struct ServerError {
+  ErrorData* data;
+};
+
 // `input` names the client bytes that are to blame for Fault::kInvalidInput: "document" or "changes".
 SqlError to_sql_error(const automerge::Error& error, const char* input);
 
@@ -65,7 +70,7 @@ auto guard(Work work, Node* soft_errors = nullptr) {
   return result_through(work, [=](WorkRef erased) { run_guarded(erased, soft_errors); });
 }
 
-// Throws what `work` raises. Only guard() may catch that.
+// Throws what `work` raises. Whoever catches that must throw again, or roll back a subtransaction.
 template <class Work>
 auto call_server(Work work) {
   return result_through(work, run_in_server);

@@ -73,14 +73,6 @@ SQL_FUNCTION(automerge_changes) { return list_changes(fcinfo, With::kBytes); }
 
 SQL_FUNCTION(automerge_changes_meta) { return list_changes(fcinfo, With::kMetadata); }
 
-SQL_FUNCTION(automerge_change_ids) {
-  RowSet rows(fcinfo, {TEXTOID, TEXTOID});
-  for_each_requested_change(fcinfo, [&](const Change& change) {
-    rows.add([&](Row& row) { row << hex_text(change.hash.view()) << hex_text(change.actor); });
-  });
-  PG_RETURN_VOID();
-}
-
 SQL_FUNCTION(automerge_changes_bytes) {
   StringInfoData chunks{};
   call_server([&] {

@@ -93,6 +93,4 @@ SQL_FUNCTION(automerge_from_bytea) {
   return make_expanded(load_document(Argument(fcinfo, 0).all(), write_options()));
 }
 
-SQL_FUNCTION(automerge_seal) { return make_flat(Argument(fcinfo, 0).all()); }
-
 }  // namespace pg_automerge

@@ -3,7 +3,6 @@
 #include "postgres/jsonb_writer.h"
 
 #include "automerge/encoding/utf8.h"
-#include "automerge/read/bounds.h"
 #include "automerge/read/read.h"
 #include "automerge/support/sort.h"
 #include "postgres/datum.h"
@@ -265,15 +264,16 @@ Datum to_jsonb(const Value& value, int wrappers) {
   return JsonbWriter(wrappers, to_server_text).write(value);
 }
 
-bool fits_jsonb(ByteView stored) {
+bool surely_fits_jsonb(const automerge::ContentBounds& bounds) {
   // Two entries, padding, and at worst a timestamp; a NUL, which becomes U+FFFD.
   constexpr uint64_t kMostForValue = 48;
   constexpr uint64_t kMostForByte = 3;
-  const automerge::ContentBounds bounds = automerge::bound_content(stored, kMaxDepth);
-  if (bounds.depth <= kMaxDepth && bounds.bytes < JENTRY_OFFLENMASK &&
-      (bounds.values + 1) * kMostForValue + bounds.bytes * kMostForByte < JENTRY_OFFLENMASK) {
-    return true;
-  }
+  return bounds.depth <= kMaxDepth && bounds.bytes < JENTRY_OFFLENMASK &&
+         (bounds.values + 1) * kMostForValue + bounds.bytes * kMostForByte < JENTRY_OFFLENMASK;
+}
+
+bool fits_jsonb(ByteView stored) {
+  if (surely_fits_jsonb(automerge::bound_content(stored, kMaxDepth))) return true;
   try {
     Arena arena(kMaxTreeSize);
     const Value content = automerge::read_value(arena, stored, {}).value();

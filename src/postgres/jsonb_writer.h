@@ -1,6 +1,7 @@
 // The jsonb mapping. For use under a guard.
 #pragma once
 
+#include "automerge/read/bounds.h"
 #include "automerge/read/value.h"
 #include "postgres/server.h"
 
@@ -15,6 +16,9 @@ Datum to_jsonb(const automerge::Value& value, int wrappers = 0);
 
 // Whether a document's content is within the limits on nesting and size, whatever the server's encoding.
 bool fits_jsonb(ByteView stored);
+
+// Whether any content within these bounds is.
+bool surely_fits_jsonb(const automerge::ContentBounds& bounds);
 
 // What ->> would make of that jsonb: a string without quotes, and nothing for null.
 std::optional<Datum> to_text(const automerge::Value& value);

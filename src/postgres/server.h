@@ -7,8 +7,11 @@
 #include <cmath>
 #include <functional>
 #include <locale>
+#include <memory>
 #include <optional>
 #include <string>
+#include <variant>
+#include <vector>
 
 #include "automerge/support/arena.h"
 #include "automerge/support/error.h"

@@ -18,6 +18,8 @@ import { Store, type Saved, type Stored } from './store.js';
 import { REPO_CATCHES_SAVES, wholeDoc } from './versions.js';
 
 export interface PostgresStorageOptions {
+  /** A live table, named as in SQL: `notes` or `app."Notes"`. The default is the built-in store. */
+  table?: string;
   /**
    * Hears of what the database refuses for good. The default is console.error.
    *
@@ -48,7 +50,7 @@ export class PostgresStorageAdapter implements StorageAdapterInterface {
 
   constructor(pool: Pool, options: PostgresStorageOptions = {}) {
     const warn = (error: unknown): void => console.warn(`Waiting for PostgreSQL: ${error}`);
-    this.#db = new Database(pool, options.onRetry ?? warn);
+    this.#db = new Database(pool, options.table ?? null, options.onRetry ?? warn);
     this.#store = new Store(this.#db);
     this.#onError = options.onError ?? console.error;
     this.#foldAfterMs = options.foldAfterMs ?? 30_000;
@@ -85,7 +87,7 @@ export class PostgresStorageAdapter implements StorageAdapterInterface {
 
   /** Merges the folder of a NodeFSStorageAdapter into the database. Repeating it is harmless. */
   importFromFileSystem(folder: string): Promise<ImportReport> {
-    return importFolder(this.#store, folder);
+    return importFolder(this.#store, folder).finally(() => this.#store.announced());
   }
 
   /**
@@ -104,6 +106,7 @@ export class PostgresStorageAdapter implements StorageAdapterInterface {
         );
       }
       await this.#follower?.flush();
+      await this.#store.announced();
     });
     await (this.#lastClosing = closing);
     const errors = [...this.#lostOnClosing].map(({ error }) => error);

@@ -19,16 +19,19 @@ export function guardIdleConnections(pool: Pool): void {
 /** A pool whose statements wait out a server that is away. They must be safe to repeat. */
 export class Database {
   readonly pool: Pool;
+  /** A live table, or null for the built-in store. */
+  readonly table: string | null;
   readonly #onRetry: (error: unknown) => void;
   readonly #closing = new AbortController();
   readonly #running = new Set<Promise<unknown>>();
   readonly #lastInTurn = new Map<string, Promise<unknown>>();
 
-  constructor(pool: Pool, onRetry: (error: unknown) => void) {
+  constructor(pool: Pool, table: string | null, onRetry: (error: unknown) => void) {
     if ('binary' in pool.options && pool.options.binary) {
       throw new TypeError('a pool with `binary: true` corrupts bytea results');
     }
     this.pool = pool;
+    this.table = table;
     this.#onRetry = onRetry;
     setMaxListeners(0, this.#closing.signal);
     guardIdleConnections(pool);
@@ -62,6 +65,10 @@ export class Database {
     return this.#track(this.#repeat(attempt, mayPass, id));
   }
 
+  isFaultOf(id: string, error: unknown): Promise<boolean> {
+    return isFaultOf(this.pool, this.table, id, error);
+  }
+
   /** Waits, but no longer than until close(). */
   async pause(milliseconds: number): Promise<void> {
     const signal = this.#closing.signal;
@@ -88,7 +95,7 @@ export class Database {
       } catch (error) {
         if (this.closed || !mayPass(error)) throw error;
         if (delay === FIRST_DELAY_MS) this.#onRetry(error);
-        faults = id && (await isFaultOf(this.pool, id, error)) ? faults + 1 : 0;
+        faults = id && (await this.isFaultOf(id, error)) ? faults + 1 : 0;
         if (faults === MOST_FAULTS_IN_A_ROW) throw error;
         // The jitter keeps waiting statements from all returning at once.
         await this.pause(delay * (0.5 + Math.random() / 2));

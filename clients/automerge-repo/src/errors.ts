@@ -26,8 +26,8 @@ export function isTransient(error: unknown): boolean {
 
 // Bad bytes, a constraint, a limit, a tombstone, or a trigger's query that finds too few rows or too many.
 const REFUSAL = /^(21|22|23|54|53400|55000|P0)/;
-// A row security policy, or a trigger's own verdict. Their SQLSTATE may be that of a missing privilege.
-const DENYING_ROUTINE = /^(ExecWithCheckOptions|exec_stmt_raise)$/;
+// A row security policy, or the verdict of a trigger or a live table. Their SQLSTATE may be that of a missing privilege.
+const DENYING_ROUTINE = /^(ExecWithCheckOptions|exec_stmt_raise|refuse_edit)$/;
 // A database that is closed to logins, out of transaction ids or full of notifications. These share their
 // SQLSTATEs with refusals.
 const HALTING_ROUTINE = /^(CheckMyDatabase|GetNewTransactionId|GetNewMultiXactId|PreCommit_Notify)$/;

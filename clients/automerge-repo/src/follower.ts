@@ -10,6 +10,10 @@ import { handleIn, wholeDoc, type Handle } from './versions.js';
 
 const LOADING_POLL_MS = 20;
 const LONGEST_TURN_MS = 1000;
+const COMPARING_PAUSE_MS = 3000;
+const COMPARED_AT_ONCE = 500;
+// A batch takes the database about 10 ms.
+const PAUSE_BETWEEN_BATCHES_MS = 200;
 
 const isHash = (value: unknown): value is string => typeof value === 'string' && /^[0-9a-f]{64}$/.test(value);
 
@@ -28,11 +32,13 @@ export class Follower {
   readonly #digests: Digests;
   // Heads that both sides have. Asking with heads that the store lacks would fetch the whole history.
   readonly #sharedHeads = new WeakMap<Handle, Automerge.Heads>();
+  readonly #compared = new WeakMap<Handle, string>();
   // The documents that are being fetched, each with what to do in its next round.
   readonly #rounds = new Map<DocumentId, { pull: boolean; push: boolean }>();
   // Since automerge-repo 2.6 a handle does not show that it is loading.
   readonly #loading = new Set<DocumentId>();
   #deleting: DocumentId | undefined;
+  #nextComparison: NodeJS.Timeout | undefined;
 
   constructor(
     repo: Repo,
@@ -59,9 +65,11 @@ export class Follower {
       this.stop();
       throw error;
     });
+    this.#compareLater();
   }
 
   stop(): void {
+    clearTimeout(this.#nextComparison);
     this.#digests.stop();
     this.#listener.stop();
   }
@@ -129,6 +137,32 @@ export class Follower {
   async #reconcileAll(): Promise<void> {
     for (const { documentId } of Object.values(this.#repo.handles)) {
       await Promise.race([this.catchUp(documentId, true), this.#db.pause(LONGEST_TURN_MS)]);
+    }
+  }
+
+  // A writer announces its saves after they commit, and may die in between.
+  #compareLater(): void {
+    if (this.#db.closed) return;
+    const compare = (): void => void this.#compareHeads().then(() => this.#compareLater());
+    this.#nextComparison = setTimeout(compare, COMPARING_PAUSE_MS).unref();
+  }
+
+  async #compareHeads(): Promise<void> {
+    const ids = Object.keys(this.#repo.handles);
+    for (let start = 0; start < ids.length && !this.#db.closed; start += COMPARED_AT_ONCE) {
+      if (start > 0) await this.#db.pause(PAUSE_BETWEEN_BATCHES_MS);
+      // Whatever fails here also fails a load or a save, which reports it.
+      const documents = await this.#store
+        .progressOf(ids.slice(start, start + COMPARED_AT_ONCE))
+        .catch(() => []);
+      for (const { id, heads, removed } of documents) {
+        const news = removed ? 'removed' : heads.join();
+        const handle = handleIn(this.#repo, id as DocumentId);
+        // Once for each version, or a document that cannot be fetched would be reported for ever.
+        if (!handle || news === '' || this.#compared.get(handle) === news) continue;
+        this.#compared.set(handle, news);
+        this.heard(handle.documentId, heads);
+      }
     }
   }
 

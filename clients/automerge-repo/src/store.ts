@@ -1,9 +1,9 @@
 // The calls to pg_automerge_store.
 import * as Automerge from '@automerge/automerge/slim';
 import type { Chunk, StorageKey } from '@automerge/automerge-repo/slim';
+import { Announcer } from './announcer.js';
 import type { Database } from './database.js';
 import { mayBeOrphans } from './errors.js';
-import { isFaultOf } from './fault.js';
 
 export interface Stored {
   heads: Automerge.Heads;
@@ -16,9 +16,13 @@ export interface Saved {
   missing: string[];
 }
 
-export interface Update {
+export interface Progress {
+  id: string;
   heads: Automerge.Heads;
   removed: boolean;
+}
+
+export interface Update extends Progress {
   data: Uint8Array | null;
 }
 
@@ -27,14 +31,24 @@ const plain = (bytes: Uint8Array): Uint8Array => new Uint8Array(bytes);
 
 export class Store {
   readonly #db: Database;
+  readonly #announcer: Announcer;
 
   constructor(db: Database) {
     this.#db = db;
+    this.#announcer = new Announcer(db);
   }
 
   async save(id: string, changes: Uint8Array, revive = false): Promise<Saved> {
-    const sql = 'SELECT heads, missing FROM automerge_store.save($1, $2::bytea, $3)';
-    return (await this.#db.queryInTurn<Saved>(sql, id, changes, revive))[0] as Saved;
+    const sql =
+      'SELECT heads, missing FROM automerge_store.save($1, $2::bytea, $3, of => $4, notify => false)';
+    const [saved] = await this.#db.queryInTurn<Saved>(sql, id, changes, revive, this.#db.table);
+    this.#announcer.add(id);
+    return saved as Saved;
+  }
+
+  /** Resolves once listeners have been told of the saves so far. */
+  announced(): Promise<void> {
+    return this.#announcer.settle();
   }
 
   async saveWhole(id: string, doc: Automerge.Doc<unknown>, revive = false): Promise<Saved> {
@@ -48,58 +62,67 @@ export class Store {
   }
 
   async load(id: string): Promise<Stored | undefined> {
-    const sql = 'SELECT heads, automerge_store.load(id) AS data FROM automerge_store.documents WHERE id = $1';
-    const [row] = await this.#db.queryInTurn<Stored>(sql, id);
-    return row && { heads: row.heads, data: plain(row.data) };
+    const sql =
+      'SELECT heads, automerge_store.load(id, of => $2) AS data FROM automerge_store.heads(ARRAY[$1], of => $2)';
+    const [row] = await this.#db.queryInTurn<Update>(sql, id, this.#db.table);
+    return row?.data ? { heads: row.heads, data: plain(row.data) } : undefined;
   }
 
-  /** What a replica at these heads lacks, or nothing if the store has never heard of the id. */
+  /** What a replica at these heads lacks, or nothing if the id is unknown or hidden. */
   async updateSince(id: string, heads: Automerge.Heads): Promise<Update | undefined> {
     const [row] = await this.#db.queryInTurn<Update>(
-      `SELECT heads, removed_at IS NOT NULL AS removed,
-         CASE WHEN cardinality($2::text[]) = 0 THEN automerge_store.load(id)
-           ELSE automerge_store.changes_since(id, $2) END AS data
-       FROM automerge_store.state WHERE id = $1`,
+      `SELECT id, heads, removed,
+         CASE WHEN cardinality($2::text[]) = 0 THEN automerge_store.load(id, of => $3)
+           ELSE automerge_store.changes_since(id, $2, of => $3) END AS data
+       FROM automerge_store.heads(ARRAY[$1], of => $3)`,
       id,
       heads,
+      this.#db.table,
     );
     return row;
   }
 
+  /** Unlike the rest, it is tried only once. */
+  async progressOf(ids: string[]): Promise<Progress[]> {
+    const sql = 'SELECT * FROM automerge_store.heads($1, of => $2)';
+    return (await this.#db.pool.query<Progress>(sql, [ids, this.#db.table])).rows;
+  }
+
   async remove(id: string): Promise<void> {
-    await this.#db.queryInTurn('SELECT automerge_store.remove($1)', id);
+    await this.#db.queryInTurn('SELECT automerge_store.remove($1, of => $2)', id, this.#db.table);
   }
 
   isFaultOf(id: string, error: unknown): Promise<boolean> {
-    return isFaultOf(this.#db.pool, id, error);
+    return this.#db.isFaultOf(id, error);
   }
 
   async foldIdle(milliseconds: number): Promise<number> {
-    const sql = `SELECT automerge_store.fold(idle => $1 * interval '1 ms') AS count`;
-    return (await this.#db.query<{ count: number }>(sql, milliseconds))[0]?.count ?? 0;
+    const sql = `SELECT automerge_store.fold(idle => $1 * interval '1 ms', of => $2) AS count`;
+    return (await this.#db.query<{ count: number }>(sql, milliseconds, this.#db.table))[0]?.count ?? 0;
   }
 
   async getValue(key: StorageKey): Promise<Uint8Array | undefined> {
-    const sql = 'SELECT value FROM automerge_store.key_values WHERE key = $1';
-    const [row] = await this.#db.query<{ value: Uint8Array }>(sql, key);
+    const sql = 'SELECT value FROM automerge_store.values_under($1, of => $2) WHERE key = $1';
+    const [row] = await this.#db.query<{ value: Uint8Array }>(sql, key, this.#db.table);
     return row && plain(row.value);
   }
 
   async putValue(key: StorageKey, value: Uint8Array, { overwrite = true } = {}): Promise<void> {
-    await this.#db.query('SELECT automerge_store.put_value($1, $2::bytea, $3)', key, value, overwrite);
+    const sql = 'SELECT automerge_store.put_value($1, $2::bytea, $3, of => $4)';
+    await this.#db.query(sql, key, value, overwrite, this.#db.table);
   }
 
   async removeValue(key: StorageKey): Promise<void> {
-    await this.#db.query('DELETE FROM automerge_store.key_values WHERE key = $1', key);
+    await this.#db.query('SELECT automerge_store.remove_value($1, of => $2)', key, this.#db.table);
   }
 
   async valuesUnder(prefix: StorageKey): Promise<Chunk[]> {
-    const sql = 'SELECT key, value FROM automerge_store.values_under($1) ORDER BY created_at';
-    const rows = await this.#db.query<{ key: StorageKey; value: Uint8Array }>(sql, prefix);
+    const sql = 'SELECT key, value FROM automerge_store.values_under($1, of => $2) ORDER BY created_at';
+    const rows = await this.#db.query<{ key: StorageKey; value: Uint8Array }>(sql, prefix, this.#db.table);
     return rows.map(({ key, value }) => ({ key, data: plain(value) }));
   }
 
   async removeValues(prefix: StorageKey): Promise<void> {
-    await this.#db.query('SELECT automerge_store.remove_values($1)', prefix);
+    await this.#db.query('SELECT automerge_store.remove_values($1, of => $2)', prefix, this.#db.table);
   }
 }

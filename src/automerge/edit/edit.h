@@ -56,8 +56,8 @@ Edited edit_mark(StoredValue& document, const Target& target, const Mark& mark, 
 Edited edit_update(StoredValue& document, const Content& before, const Content& after, const Retype& retype,
                    const EditOptions& options);
 
-// The change chunk that edit_update() would merge, if any. Both contents must be maps. A key that neither has is
-// left alone.
+// The change chunk that edit_update() would merge, if any. Both contents must be maps. A key that neither has
+// is left alone.
 std::optional<Bytes> change_for_update(StoredValue& document, const Content& before, const Content& after,
                                        const Retype& retype, const EditOptions& options);
 

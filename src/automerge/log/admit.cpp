@@ -16,7 +16,9 @@ class SummarizedPast final : public Past {
   explicit SummarizedPast(Summary& summary) : summary_(summary) {}
 
   uint32_t size() override { return summary_.changes.change_count(); }
-  uint32_t last_seq(ByteView actor) override { return summary_.ops.progress_of(short_name(arena_, actor)).seq; }
+  uint32_t last_seq(ByteView actor) override {
+    return summary_.ops.progress_of(short_name(arena_, actor)).seq;
+  }
 
   ChangeRows rows_of(Hashes hashes) override {
     ChangeRows rows;
@@ -104,13 +106,15 @@ class Addition {
     // Each run may split a segment of every column in the document, and each link those of three.
     constexpr uint64_t kGrowthByRun = 128;
     constexpr uint64_t kGrowthByLink = 32;
-    for (const OpRun& run : runs_) summary_.load.bytes += run.is_link() ? kGrowthByLink * run.count() : kGrowthByRun;
+    for (const OpRun& run : runs_)
+      summary_.load.bytes += run.is_link() ? kGrowthByLink * run.count() : kGrowthByRun;
     return summary_.ops.add(runs_, short_actors_, summary_.content);
   }
 
   // After enter_operations().
   bool all_have_places() {
-    return std::ranges::all_of(runs_, [&](const OpRun& run) { return summary_.ops.has_place_for(run, short_actors_); });
+    return std::ranges::all_of(
+        runs_, [&](const OpRun& run) { return summary_.ops.has_place_for(run, short_actors_); });
   }
 
   Gain finish() {
@@ -143,7 +147,8 @@ bool surely_pending(const Schedule& plan, Past& past) {
     poll_interrupts();
     const ChangeHeader header = change->header();
     return header.seq - 1 > past.last_seq(header.actor) ||
-           std::ranges::any_of(header.deps, [&](const Hash& dep) { return std::ranges::binary_search(pending, dep); });
+           std::ranges::any_of(header.deps,
+                               [&](const Hash& dep) { return std::ranges::binary_search(pending, dep); });
   });
 }
 
@@ -175,11 +180,13 @@ std::variant<Admission, Doubt> admit(Summary& summary, ByteView input, const Wri
   Addition addition(summary, batch.changes);
   BatchBase base{past.size(), addition.actors(), addition.last_counters(),
                  [&](uint32_t row) { return past.max_op_at(row); }, options.was_stored};
-  // A change that seems pending may bring the actor that another names, so faults are certain only without one.
+  // A change that seems pending may bring the actor that another names, so faults are certain only without
+  // one.
   const bool may_miss_changes = !knows_all && !plan.missing.empty();
   try {
-    check_batch(batch, base, addition.runs(),
-                [&](const CheckedChange& change) { addition.add(change.incoming, change.parsed, change.max_op); });
+    check_batch(batch, base, addition.runs(), [&](const CheckedChange& change) {
+      addition.add(change.incoming, change.parsed, change.max_op);
+    });
   } catch (const Error& error) {
     if (!may_miss_changes || error.fault != Fault::kInvalidInput) throw;
     return Doubt::kOldHash;

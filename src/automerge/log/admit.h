@@ -1,7 +1,8 @@
-// Judging client bytes by a summary alone. What is admitted goes to a log, and can always be merged from there.
+// Judging client bytes by a summary alone. What is admitted goes to a log, and can always be merged from
+// there.
 //
-// Scheduling and checking are the code that a merge runs. Only where a merge finds the place of each operation,
-// this looks it up. If that fails, the merge is left to say why.
+// Scheduling and checking are the code that a merge runs. Only where a merge finds the place of each
+// operation, this looks it up. If that fails, the merge is left to say why.
 #pragma once
 
 #include <variant>
@@ -22,8 +23,8 @@ struct Admission {
   Bytes added;  // the new changes as chunks, each after its dependencies
   Gain gain;
   Bytes pending;  // the changes that must wait
-  // What those depend on and the summary lacks, ascending. Where a gap in its actor's seq keeps a change waiting,
-  // an old change that the document has may be among them.
+  // What those depend on and the summary lacks, ascending. Where a gap in its actor's seq keeps a change
+  // waiting, an old change that the document has may be among them.
   Vector<Hash> missing;
 };
 
@@ -35,8 +36,9 @@ enum class Doubt {
   kMisplaced,  // an operation has no place, so the merge will refuse it
 };
 
-// Throws what merge_partial() would for bytes that are at fault by themselves. The limits on the resulting document
-// are the caller's to check, by the summary's bounds. Unless it gives an Admission, the summary must be discarded.
+// Throws what merge_partial() would for bytes that are at fault by themselves. The limits on the resulting
+// document are the caller's to check, by the summary's bounds. Unless it gives an Admission, the summary must
+// be discarded.
 std::variant<Admission, Doubt> admit(Summary& summary, ByteView input, const WriteOptions& options);
 
 // Adds to a summary the chunks that a merge has added to its document.

@@ -29,7 +29,8 @@ Bytes make_excerpt(const Document& document, ByteView root_key) {
   // A child's rows come after its parent's, and the links after all rows.
   for (const OpRun& run : gather_ops(document, std::nullopt)) {
     poll_interrupts();
-    if (run.object.none() ? short_root_key(arena, run.name()) != root_key : !objects.contains(run.object)) continue;
+    if (run.object.none() ? short_root_key(arena, run.name()) != root_key : !objects.contains(run.object))
+      continue;
     if (makes_object(run.action)) objects.emplace(run.id, true);
     runs.push_back(run);
   }

@@ -47,7 +47,8 @@ void append_entries(Bytes& out, std::span<const OpEntry> entries, ByteView own) 
   ByteView root_key;
   for (const OpEntry& entry : entries) {
     const bool same_object = entry.object == std::exchange(object, entry.object);
-    const bool same_root_key = entry.makes == Makes::kNothing || entry.root_key == std::exchange(root_key, entry.root_key);
+    const bool same_root_key =
+        entry.makes == Makes::kNothing || entry.root_key == std::exchange(root_key, entry.root_key);
     append_unsigned(out, entry.first - std::exchange(last, entry.last()));
     append_unsigned(out, entry.count);
     out.push_back(static_cast<uint8_t>(entry.role) | static_cast<uint8_t>(entry.makes) << 2 |
@@ -66,7 +67,8 @@ Vector<OpEntry> read_entries(Reader in, ByteView own) {
   for (OpEntry entry{.first = 0, .count = 1}; !in.done(); entries.push_back(entry)) {
     const uint64_t first = capped_sum(entry.last(), in.any_unsigned());
     const uint64_t count = in.any_unsigned();
-    expect(first > entry.last() && count != 0 && capped_sum(first, count) <= UINT32_MAX, "summary is damaged");
+    expect(first > entry.last() && count != 0 && capped_sum(first, count) <= UINT32_MAX,
+           "summary is damaged");
     entry.first = static_cast<uint32_t>(first);
     entry.count = static_cast<uint32_t>(count);
     const uint8_t flags = in.byte();
@@ -153,7 +155,9 @@ bool OpDirectory::add(const OpRuns& runs, Actors actors, ContentBounds& bounds) 
     const OpRun& run = runs[static_cast<uint32_t>(word)];
     OpEntry entry{.first = run.id.counter,
                   .count = run.count(),
-                  .role = run.in_map() ? Role::kMember : run.insert ? Role::kElement : Role::kUpdate,
+                  .role = run.in_map() ? Role::kMember
+                          : run.insert ? Role::kElement
+                                       : Role::kUpdate,
                   .makes = what_makes(run.action),
                   .object = name_of(run.object, kept_actors)};
     const OpEntry* parent = maker_of(entry.object);
@@ -165,7 +169,8 @@ bool OpDirectory::add(const OpRuns& runs, Actors actors, ContentBounds& bounds) 
       entry.root_key = run.object.none() ? arena_.copy(short_root_key(arena_, run.name())) : parent->root_key;
     }
 
-    const bool is_letters = parent->makes == Makes::kText && run.action == Action::kSet && run.value_type == ValueType::kString;
+    const bool is_letters =
+        parent->makes == Makes::kText && run.action == Action::kSet && run.value_type == ValueType::kString;
     bounds.values += is_letters ? 0 : run.count();
     bounds.bytes += uint64_t{run.count()} * run.value_size + run.name().size();
     bounds.depth = std::max<uint64_t>(bounds.depth, entry.depth);

@@ -1,7 +1,7 @@
 // From an operation's id to its object and key, for every row of a document, and how far each actor has got.
 //
-// An actor's counters only grow, so its entries are only ever appended. The latest lie on the actor's own page,
-// and the others on pages that never change:
+// An actor's counters only grow, so its entries are only ever appended. The latest lie on the actor's own
+// page, and the others on pages that never change:
 //
 //   'a' actor                                   seq | counter | entries
 //   'o' length of actor, actor, last counter    entries
@@ -54,8 +54,8 @@ class OpDirectory {
   Progress progress_of(ByteView actor) { return record_of(actor).progress; }
   void set_progress(ByteView actor, Progress progress);
 
-  // Enters the rows among new runs, and widens the bounds by them. False if one lies in no object, which leaves
-  // the directory unfit for flush().
+  // Enters the rows among new runs, and widens the bounds by them. False if one lies in no object, which
+  // leaves the directory unfit for flush().
   bool add(const OpRuns& runs, Actors actors, ContentBounds& bounds);
 
   // Whether a run's object is of the kind that it needs, and has its element and predecessor.

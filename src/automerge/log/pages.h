@@ -38,10 +38,12 @@ class Pages {
   }
 };
 
-inline std::string page_key(PageKind kind, ByteView rest = {}) { return static_cast<char>(kind) + std::string(rest); }
+inline std::string page_key(PageKind kind, ByteView rest = {}) {
+  return static_cast<char>(kind) + std::string(rest);
+}
 
-// Actor ids and map keys can be of any length. This gives one that is short as it is, and for any other a digest
-// in the arena, which equals no short one.
+// Actor ids and map keys can be of any length. This gives one that is short as it is, and for any other a
+// digest in the arena, which equals no short one.
 ByteView short_name(Arena& arena, ByteView name);
 
 // The short name of a key of the root, as a caller that cannot hold NUL spells it.

@@ -11,7 +11,9 @@ constexpr size_t kChangesOnPage = 32;
 constexpr uint64_t kPagesInRing = 16;
 constexpr uint32_t kHashedAtFirst = 256;
 
-std::string ring_key(uint64_t page) { return page_key(PageKind::kHashes) + static_cast<char>(page % kPagesInRing); }
+std::string ring_key(uint64_t page) {
+  return page_key(PageKind::kHashes) + static_cast<char>(page % kPagesInRing);
+}
 
 void append_change(Bytes& out, const RecentChange& change) {
   out.append(change.hash.view());
@@ -49,7 +51,9 @@ RecentChanges::RecentChanges(Pages& pages, Reader& head_page) : pages_(pages) {
 }
 
 RecentChanges::RecentChanges(Pages& pages, History& history)
-    : pages_(pages), change_count_(history.timeline().size()), added_(std::min(change_count_, kHashedAtFirst)) {
+    : pages_(pages),
+      change_count_(history.timeline().size()),
+      added_(std::min(change_count_, kHashedAtFirst)) {
   const auto describe = [&](const ChangeRows& rows) {
     const Vector<Hash> hashes = history.hashes_of(rows);
     ChangeCursor cursor(history.document().changes, history.document().actors.count);
@@ -100,7 +104,8 @@ void RecentChanges::add(const RecentChange& change, Hashes deps) {
 void RecentChanges::flush(Bytes& head_page) {
   std::span<const RecentChange> left = latest_;
   Bytes page;
-  for (uint64_t number = full_pages(); left.size() >= kChangesOnPage; left = left.subspan(kChangesOnPage), ++number) {
+  for (uint64_t number = full_pages(); left.size() >= kChangesOnPage;
+       left = left.subspan(kChangesOnPage), ++number) {
     if (left.size() / kChangesOnPage > kPagesInRing) continue;
     append_changes(page, left.first(kChangesOnPage));
     pages_.put(ring_key(number), page.drain());

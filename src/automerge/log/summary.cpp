@@ -14,9 +14,10 @@ std::string hash_key(const Hash& hash) { return page_key(PageKind::kAwaited, has
 
 template <class Visit>
 void Summary::for_each_number(Visit visit) {
-  for (uint64_t* number : {&load.bytes, &load.repeated_bytes, &load.operations, &load.changes, &load.deps, &load.actors,
-                           &content.values, &content.bytes, &content.depth, &backlog.stamp, &backlog.folded_size,
-                           &backlog.log_work, &backlog.orphans, &backlog.orphan_bytes}) {
+  for (uint64_t* number :
+       {&load.bytes, &load.repeated_bytes, &load.operations, &load.changes, &load.deps, &load.actors,
+        &content.values, &content.bytes, &content.depth, &backlog.stamp, &backlog.folded_size,
+        &backlog.log_work, &backlog.orphans, &backlog.orphan_bytes}) {
     visit(*number);
   }
 }
@@ -114,7 +115,8 @@ void Summary::forget_orphans() {
 bool Summary::is_awaited(const IncomingChange& change) {
   if (backlog.orphans == 0) return false;
   const ChangeHeader header = change.header();
-  return pages_.get(hash_key(change.hash), arena_) || pages_.get(previous_change_key(header.actor, header.seq), arena_);
+  return pages_.get(hash_key(change.hash), arena_) ||
+         pages_.get(previous_change_key(header.actor, header.seq), arena_);
 }
 
 void Summary::flush() {
@@ -125,7 +127,8 @@ void Summary::flush() {
   for_each_number([&](uint64_t number) { append_unsigned(page, number); });
   for (auto& [key, excerpt] : excerpts_) {
     append_blob(page, key);
-    if (std::exchange(excerpt.changed, false)) pages_.put(page_key(PageKind::kExcerpt, key), bytes_of(key, excerpt));
+    if (std::exchange(excerpt.changed, false))
+      pages_.put(page_key(PageKind::kExcerpt, key), bytes_of(key, excerpt));
   }
   pages_.put(page_key(PageKind::kHead), page.view());
 }

@@ -53,7 +53,7 @@ class Summary {
 
   RecentChanges changes;
   OpDirectory ops;
-  Workload load;                  // at least what validating the document takes
+  Workload load;                   // at least what validating the document takes
   ContentBounds content{0, 0, 1};  // where the letters of a text are no values
   Backlog backlog;
 

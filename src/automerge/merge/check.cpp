@@ -47,8 +47,8 @@ void check_batch(const Batch& batch, BatchBase& base, OpRuns& runs,
     deps_left = deps_left.subspan(deps.size());
     uint32_t deps_max_op = 0;
     for (const uint32_t row : deps) {
-      deps_max_op = std::max(deps_max_op,
-                             row < base.change_count ? base.max_op_at(row) : new_max_ops[row - base.change_count]);
+      deps_max_op = std::max(
+          deps_max_op, row < base.change_count ? base.max_op_at(row) : new_max_ops[row - base.change_count]);
     }
     check_counters({change.start_op, max_op, deps_max_op, base.last_counters[actor]});
     check_author(change.actor, change.meta, base.was_stored);

@@ -66,7 +66,8 @@ Deque<InputChunk> read_chunks(ByteView input, Budget& budget, Arena& arena) {
 }
 
 void take_changes(const InputChunk& chunk, Budget& budget, Incoming& incoming) {
-  if (chunk.type == ChunkType::kChange) return incoming.changes.push_back({chunk.bytes, chunk.hash, false, false});
+  if (chunk.type == ChunkType::kChange)
+    return incoming.changes.push_back({chunk.bytes, chunk.hash, false, false});
   blame_input([&] {
     Bundle bundle = Bundle::parse_body(chunk.body);
     Arena columns;

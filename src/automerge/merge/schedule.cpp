@@ -29,7 +29,8 @@ class WholePast final : public Past {
     for (const IncomingChange* change : changes) {
       poll_interrupts();
       const ChangeHeader header = change->header();
-      ids.push_back({find_actor(timeline_.actors(), header.actor).value(), static_cast<uint32_t>(header.seq)});
+      ids.push_back(
+          {find_actor(timeline_.actors(), header.actor).value(), static_cast<uint32_t>(header.seq)});
     }
     ChangeRows rows = timeline_.rows_of(ids);
     const Vector<Hash> hashes = history_.hashes_of(rows);

@@ -6,7 +6,8 @@
 
 namespace automerge {
 
-// What scheduling asks about the changes that a document has. A row stands for one of them, and is below size().
+// What scheduling asks about the changes that a document has. A row stands for one of them, and is below
+// size().
 class Past {
  public:
   static constexpr uint32_t kAbsent = History::kAbsent;
@@ -18,7 +19,8 @@ class Past {
   virtual uint32_t last_seq(ByteView actor) = 0;
   // The row of each hash, or kAbsent.
   virtual ChangeRows rows_of(Hashes hashes) = 0;
-  // The rows of changes whose actors have reached their seq. It throws unless the document has those very changes.
+  // The rows of changes whose actors have reached their seq. It throws unless the document has those very
+  // changes.
   virtual ChangeRows rows_of_repeats(std::span<const IncomingChange* const> changes) = 0;
 };
 

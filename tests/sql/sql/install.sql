@@ -17,7 +17,7 @@ SELECT error_of(clash || '; CREATE EXTENSION pg_automerge') FROM unnest(ARRAY[
   'CREATE TYPE automerge AS (decoy int)', 'CREATE FUNCTION automerge_memory_reset() RETURNS void BEGIN ATOMIC END'
 ]) clash;
 
--- Every member goes to the chosen schema, and moves with it. Casts have no schema.
+-- Every member goes to the chosen schema, and moves with it. Casts and event triggers have no schema.
 CREATE VIEW member_schemas AS
   SELECT DISTINCT schema, type FROM pg_depend, pg_identify_object(classid, objid, 0)
   WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'pg_automerge') ORDER BY 1, 2;

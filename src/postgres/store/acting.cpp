@@ -1,0 +1,34 @@
+#include "postgres/store/acting.h"
+
+extern "C" {
+#include "utils/guc.h"
+}
+
+namespace pg_automerge::store {
+
+ActingAs::ActingAs(Oid role, Policies policies) {
+  GetUserIdAndSecContext(&caller_, &caller_context_);
+  SetUserIdAndSecContext(role, (caller_context_ & ~SECURITY_NOFORCE_RLS) | SECURITY_LOCAL_USERID_CHANGE |
+                                   (policies == Policies::kSpareOwner ? SECURITY_NOFORCE_RLS : 0));
+}
+
+ActingAs::~ActingAs() {
+  // After an error, the rollback restores both.
+  if (std::uncaught_exceptions() != exceptions_) return;
+  if (setting_level_ != 0) AtEOXact_GUC(true, setting_level_);
+  SetUserIdAndSecContext(caller_, caller_context_);
+}
+
+void ActingAs::set(const char* name, const char* value) {
+  if (setting_level_ == 0) setting_level_ = NewGUCNestLevel();
+  call_server([&] {
+    set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, ERROR, false);
+  });
+}
+
+void ActingAs::use_search_path(const std::string& path) {
+  const bool is_blank = path.find_first_not_of(' ') == std::string::npos;
+  set("search_path", ("pg_catalog, " + (is_blank ? "" : path + ", ") + "pg_temp").c_str());
+}
+
+}  // namespace pg_automerge::store

@@ -1,0 +1,207 @@
+#include "postgres/store/reconcile.h"
+
+#include "postgres/store/documents.h"
+#include "postgres/store/row.h"
+#include "postgres/store/take.h"
+#include "postgres/text.h"
+
+extern "C" {
+#include "access/xact.h"
+#include "utils/acl.h"
+#include "utils/timestamp.h"
+}
+
+namespace pg_automerge::store {
+namespace {
+
+constexpr ByteView kRowId = R"(live.{id}::pg_catalog.text COLLATE pg_catalog."C")";
+
+void for_each_document(const Collection& collection, const std::string& query,
+                       const std::function<void(const DocumentRows&)>& visit) {
+  std::optional<TextCursor> ids;
+  {
+    std::optional<ActingAs> owner;
+    if (collection.live() != nullptr)
+      owner.emplace(collection.live()->owner, ActingAs::Policies::kSpareOwner);
+    ids.emplace(collection.expand(query));
+  }
+  ids->for_each([&](ByteView id) { visit(DocumentRows(collection, id)); });
+}
+
+// A row with its document, both locked. The document is made if there is none.
+class Pair {
+ public:
+  // The row is read as it is now: an earlier trigger may have written it again, and a rival with the same id
+  // may have committed during the wait for the lock.
+  explicit Pair(const DocumentRows& document)
+      : document_(document), state_(document.lock_or_insert_state()), row_(LiveRow(document).read()) {
+    if (row_ && !(loaded_ = document.load())) state_ = create_from_row(document, state_, *row_);
+  }
+
+  // The rest needs it.
+  [[nodiscard]] const std::optional<Cells>& row() const { return row_; }
+  [[nodiscard]] bool is_new() const { return !loaded_; }
+  [[nodiscard]] const State& state() const { return state_; }
+  [[nodiscard]] ByteView stored() const { return loaded_->all(); }
+  [[nodiscard]] std::span<const Cell> keyed_cells() const {
+    return std::span(row_.value()).first(document_.collection.live()->columns.size());
+  }
+
+  [[nodiscard]] bool differs(const Cell& cell) const {
+    return !same_value(*cell.column, cell.value, cell_from(stored(), *cell.column).value);
+  }
+
+  // Says whether that made a change.
+  bool write_to_document(const std::function<bool(const Cell&)>& is_written) {
+    Cells cells;
+    if (!is_new()) std::ranges::copy_if(keyed_cells(), std::back_inserter(cells), is_written);
+    const std::optional<Bytes> change = cells.empty() ? std::nullopt : change_for(*loaded_, cells);
+    if (change) state_ = take(document_, state_, change->view(), Origin::kRow).state;
+    return change.has_value();
+  }
+
+ private:
+  const DocumentRows& document_;
+  State state_;
+  std::optional<Cells> row_;
+  std::unique_ptr<Loaded> loaded_;
+};
+
+void write_and_announce(const DocumentRows& document,
+                        const std::function<bool(const Pair&, const Cell&)>& is_written) {
+  Pair pair(document);
+  if (!pair.row()) return;
+  if (pair.write_to_document([&](const Cell& cell) { return is_written(pair, cell); }) || pair.is_new())
+    announce(document, pair.state());
+}
+
+// A column whose key the document lacks, or for which `row_wins`, goes to the document. Any other comes from
+// it.
+void make_agree(const DocumentRows& document, const ColumnTest& row_wins) {
+  Pair pair(document);
+  if (!pair.row()) return;
+  const auto keeps_row = [&](const Cell& cell) {
+    return pair.is_new() || row_wins(*cell.column) || !has_key(pair.stored(), *cell.column);
+  };
+
+  Cells stale;
+  for (const Cell& cell : pair.keyed_cells()) {
+    const Column& column = *cell.column;
+    Cell fresh = keeps_row(cell) ? cell : cell_from(pair.stored(), column);
+    if (fresh.value) fresh.value = as_document_holds(column, *fresh.value);
+    if (!same_value(column, cell.value, fresh.value)) stale.push_back(fresh);
+  }
+  if (const std::optional<Column>& edited_at = document.collection.live()->edited_at;
+      edited_at && !pair.row()->back().value) {
+    stale.push_back(
+        {&*edited_at, as_document_holds(*edited_at, TimestampTzGetDatum(pair.state().updated_at))});
+  }
+  if (pair.write_to_document([&](const Cell& cell) { return keeps_row(cell) && pair.differs(cell); }))
+    announce(document, pair.state());
+  if (!stale.empty()) LiveRow(document).update_for_system(stale);
+}
+
+// The built-in store's rows stay, for the caller to delete.
+void adopt_documents(const Collection& collection, Oid function) {
+  const Collection built_in(built_in_layout(function), View::kLatest);
+  for_each_document(
+      built_in, "SELECT id FROM {state} WHERE removed_at IS NULL", [&](const DocumentRows& source) {
+        const DocumentRows target(collection, source.id);
+        if (const std::unique_ptr<Loaded> loaded = source.load()) {
+          const Origin origin = LiveRow(target).read() ? Origin::kAdoptedForRow : Origin::kAdopted;
+          take(target, target.lock_or_insert_state(), Argument(loaded->release()).canonical(), origin);
+        }
+        const Result orphans = source.run(
+            "SELECT pg_catalog.string_agg(change, $2) FROM {orphans} WHERE id {=} $1", {bytes_parameter({})});
+        if (const ByteView waiting = orphans.content(0, BYTEAOID); !waiting.empty()) {
+          take(target, target.lock_or_insert_state(), waiting, Origin::kClient);
+        }
+      });
+}
+
+Collection owned_collection(FunctionCallInfo fcinfo) {
+  Collection collection(layout_of(PG_GETARG_OID(0), fcinfo->flinfo->fn_oid), View::kLatest);
+  call_server([&] {
+    const LiveTable& table = *collection.live();
+    if (!has_privs_of_role(GetUserId(), table.owner))
+      aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, table.name.c_str());
+  });
+  return collection;
+}
+
+// An error in a pass over a whole table must say where.
+void naming_in_errors(const DocumentRows& document, const std::function<void()>& work) {
+  ErrorContextCallback context{error_context_stack,
+                               [](void* id) { errcontext("document \"%s\"", static_cast<const char*>(id)); },
+                               const_cast<char*>(document.id.c_str())};
+  call_server([&] {
+    error_context_stack = &context;
+    guard([&] { work(); });
+    error_context_stack = context.previous;
+  });
+}
+
+void require_ids(const Collection& collection) {
+  if (!collection.run("SELECT FROM {table} WHERE {id} IS NULL LIMIT 1", {}).any()) return;
+  throw SqlError(ERRCODE_NOT_NULL_VIOLATION, "table " + collection.live()->name + " has a row without an id");
+}
+
+}  // namespace
+
+void write_row_to_document(const DocumentRows& document, const ColumnTest& is_written) {
+  write_and_announce(document,
+                     [&](const Pair& /*pair*/, const Cell& cell) { return is_written(*cell.column); });
+}
+
+void take_inserted_row(const DocumentRows& document) {
+  write_and_announce(
+      document, [](const Pair& pair, const Cell& cell) { return !cell.column->lags && pair.differs(cell); });
+}
+
+void bury_documents_without_rows(const Collection& collection) {
+  for_each_document(collection,
+                    "SELECT id FROM {folded} AS folded WHERE NOT EXISTS (SELECT FROM {table} AS live WHERE " +
+                        std::string(kRowId) + " {=} folded.id)",
+                    bury);
+}
+
+// After attach(): (table, keys for which the row wins, adopt).
+SQL_FUNCTION(automerge_live_reconcile) {
+  const Collection collection = owned_collection(fcinfo);
+  Arena arena;
+  Vector<ByteView> keys;
+  for (const std::optional<ByteView>& key : text_elements(PG_GETARG_DATUM(1)))
+    keys.push_back(to_utf8(arena, key.value_or("")));
+  require_ids(collection);
+  bury_documents_without_rows(collection);
+  if (PG_GETARG_BOOL(2)) adopt_documents(collection, fcinfo->flinfo->fn_oid);
+  for_each_document(collection, "SELECT " + std::string(kRowId) + " FROM {table} AS live",
+                    [&](const DocumentRows& document) {
+                      naming_in_errors(document, [&] {
+                        make_agree(document, [&](const Column& column) {
+                          return std::ranges::find(keys, column.key) != keys.end();
+                        });
+                      });
+                    });
+  PG_RETURN_VOID();
+}
+
+// After partitions have come or gone, which fires no trigger.
+SQL_FUNCTION(automerge_live_sweep) {
+  const Collection collection = owned_collection(fcinfo);
+  require_ids(collection);
+  bury_documents_without_rows(collection);
+  // Reading a row refuses an id that occurs twice.
+  for_each_document(
+      collection,
+      "SELECT id FROM (SELECT " + std::string(kRowId) +
+          " AS id FROM {table} AS live) AS ids LEFT JOIN (SELECT id AS stored FROM {folded}) AS folded"
+          " ON stored {=} id GROUP BY id HAVING pg_catalog.count(stored) {<>} 1",
+      [](const DocumentRows& document) {
+        naming_in_errors(document,
+                         [&] { make_agree(document, [](const Column& /*column*/) { return true; }); });
+      });
+  PG_RETURN_VOID();
+}
+
+}  // namespace pg_automerge::store

@@ -1,0 +1,157 @@
+// The triggers of a live table. One before each write refuses what SQL may not change, and one after it
+// brings the document along.
+#include "postgres/store/documents.h"
+#include "postgres/store/reconcile.h"
+#include "postgres/store/row.h"
+
+extern "C" {
+#include "access/htup_details.h"
+#include "access/xact.h"
+#include "commands/trigger.h"
+#include "utils/rel.h"
+#include "utils/timestamp.h"
+}
+
+namespace pg_automerge::store {
+namespace {
+
+class RowEvent {
+ public:
+  RowEvent(const Collection& collection, const TriggerData& data)
+      : collection_(collection),
+        table_(*collection.live()),
+        shape_(RelationGetDescr(data.tg_relation)),
+        old_(TRIGGER_FIRED_BY_INSERT(data.tg_event) ? nullptr : data.tg_trigtuple),
+        new_(TRIGGER_FIRED_BY_INSERT(data.tg_event) ? data.tg_trigtuple : data.tg_newtuple),
+        own_(OwnWrite::firing(table_)) {
+    const std::optional<Datum> id = value(old_ != nullptr ? old_ : new_, table_.id);
+    if (!id)
+      throw SqlError(ERRCODE_NOT_NULL_VIOLATION, "a row of live table " + table_.name + " must have an id");
+    id_ = id_text(table_, *id);
+    if (own_ == nullptr || own_->document.id == id_) return;
+    if (own_->kind == OwnWrite::Kind::kInsert && old_ == nullptr) throw_id_changed();
+    own_ = nullptr;
+  }
+
+  // Gives the row to write.
+  HeapTuple before() {
+    if (new_ == nullptr) return old_;
+    if (old_ != nullptr) check_update();
+    bool is_edit = old_ == nullptr || (own_ != nullptr && own_->kind == OwnWrite::Kind::kUpdate);
+    for (const Column& column : table_.columns) {
+      if (const std::optional<Datum> written = value(new_, column); written && is_changed(column)) {
+        set(column, as_document_holds(column, *written));
+      }
+      is_edit = is_edit || (!is_by_system() && is_changed(column));
+    }
+    if (table_.edited_at && is_edit) {
+      set(*table_.edited_at,
+          as_document_holds(*table_.edited_at, TimestampTzGetDatum(GetCurrentTransactionStartTimestamp())));
+    }
+    return new_;
+  }
+
+  void after() const {
+    const DocumentRows document(collection_, id_);
+    if (new_ == nullptr) {
+      // A row that moves between partitions is deleted and inserted.
+      if (!LiveRow(document).read()) bury(document);
+      return;
+    }
+    if (old_ == nullptr && (own_ == nullptr || own_->kind != OwnWrite::Kind::kInsert))
+      return take_inserted_row(document);
+
+    if (old_ != nullptr) check_keys();  // a later trigger may have changed them
+    const auto is_news = [&](const Column& column) {
+      const Cell* written = own_ != nullptr ? own_->cell_of(column) : nullptr;
+      if (written == nullptr) return is_changed(column);
+      return !(column.lags && old_ != nullptr) && !same_value(column, written->value, value(new_, column));
+    };
+    if (std::ranges::any_of(table_.columns, is_news)) write_row_to_document(document, is_news);
+  }
+
+ private:
+  // A partition numbers its columns in its own way.
+  [[nodiscard]] int number_of(const Column& column) const {
+    return table_.is_partitioned ? SPI_fnumber(shape_, column.name.c_str()) : column.number;
+  }
+
+  std::optional<Datum> value(HeapTuple row, const Column& column) const {
+    bool is_null = true;
+    const Datum datum = row != nullptr ? heap_getattr(row, number_of(column), shape_, &is_null) : 0;
+    return is_null ? std::nullopt : std::optional(datum);
+  }
+
+  void set(const Column& column, Datum datum) {
+    if (value(new_, column) == datum) return;
+    int number = number_of(column);
+    bool is_null = false;
+    new_ = call_server([&] { return heap_modify_tuple_by_cols(new_, shape_, 1, &number, &datum, &is_null); });
+  }
+
+  [[nodiscard]] bool is_changed(const Column& column) const {
+    return !same_value(column, value(old_, column), value(new_, column));
+  }
+  [[nodiscard]] bool is_by_system() const { return own_ != nullptr && own_->kind == OwnWrite::Kind::kSystem; }
+
+  [[noreturn]] void throw_id_changed() const {
+    throw SqlError(ERRCODE_RESTRICT_VIOLATION,
+                   "the id of a row of live table " + table_.name + " cannot be changed",
+                   "Clients know the document by it.");
+  }
+
+  void check_keys() const {
+    if (is_changed(table_.id)) throw_id_changed();
+    for (const Column& column : table_.columns) {
+      if (!column.lags || (is_by_system() && own_->cell_of(column) != nullptr) || !is_changed(column))
+        continue;
+      throw SqlError(ERRCODE_GENERATED_ALWAYS,
+                     "column \"" + column.name + "\" of table " + table_.name + " cannot be updated",
+                     "It lags behind the document, so writing it would undo newer typing.",
+                     "Edit the document that automerge_store.lock() gives, and save it.");
+    }
+  }
+
+  void check_update() const {
+    check_keys();
+    if (!table_.edited_at || own_ != nullptr || !is_changed(*table_.edited_at)) return;
+    throw SqlError(ERRCODE_GENERATED_ALWAYS,
+                   "column \"" + table_.edited_at->name + "\" of table " + table_.name + " cannot be updated",
+                   "It is the time of the document's last edit.");
+  }
+
+  const Collection& collection_;
+  const LiveTable& table_;
+  TupleDesc shape_;
+  HeapTuple old_;
+  HeapTuple new_;
+  const OwnWrite* own_;
+  std::string id_;
+};
+
+}  // namespace
+
+SQL_FUNCTION(automerge_live_trigger) {
+  if (!CALLED_AS_TRIGGER(fcinfo)) {
+    throw SqlError(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED,
+                   "automerge_live_trigger() must be called as a trigger");
+  }
+  const auto& data = *reinterpret_cast<const TriggerData*>(fcinfo->context);
+  const bool is_truncate = TRIGGER_FIRED_BY_TRUNCATE(data.tg_event);
+  if (!is_truncate && !TRIGGER_FIRED_FOR_ROW(data.tg_event)) PG_RETURN_POINTER(nullptr);
+
+  // TRUNCATE also removes the rows that a snapshot does not see.
+  const Collection collection(
+      layout_of_table_or_ancestor(RelationGetRelid(data.tg_relation), fcinfo->flinfo->fn_oid),
+      is_truncate ? View::kLatest : View::kUsual);
+  if (is_truncate) {
+    bury_documents_without_rows(collection);
+  } else if (TRIGGER_FIRED_BEFORE(data.tg_event)) {
+    PG_RETURN_POINTER(RowEvent(collection, data).before());
+  } else {
+    RowEvent(collection, data).after();
+  }
+  PG_RETURN_POINTER(nullptr);
+}
+
+}  // namespace pg_automerge::store
