@@ -10,6 +10,8 @@ import { compare, STORAGES, timeReference } from './compare.js';
 import { cached, GENERATED } from './documents.js';
 import { benchmarkEditing, benchmarkManyEdits } from './editing.js';
 import { benchmarkLimits } from './limits.js';
+import { benchmarkLiveLoad } from './live-load.js';
+import { benchmarkLiveSaves } from './live-saves.js';
 import { printComparison, printMemory } from './report.js';
 import { benchmarkScaling } from './scaling.js';
 import { benchmarkSmallDocuments } from './small.js';
@@ -103,21 +105,22 @@ async function benchmarkRealDocuments() {
   );
 }
 
+const realOrGenerated = () =>
+  (process.env.DOCUMENTS ? documentsIn(process.env.DOCUMENTS) : generated).filter(([name]) =>
+    name.match(options.documents),
+  );
+
 const PARTS = {
   real: benchmarkRealDocuments,
   generated: () => compareAll('Generated documents', generated),
-  editing: () =>
-    benchmarkEditing(
-      db,
-      (process.env.DOCUMENTS ? documentsIn(process.env.DOCUMENTS) : generated).filter(([name]) =>
-        name.match(options.documents),
-      ),
-    ),
+  editing: () => benchmarkEditing(db, realOrGenerated()),
   series: () => benchmarkManyEdits(db),
   small: () => benchmarkSmallDocuments(db),
   scaling: () => benchmarkScaling(db),
   limits: () => benchmarkLimits(db),
   store: () => benchmarkStore(db),
+  'live-saves': () => benchmarkLiveSaves(db, realOrGenerated()),
+  'live-load': () => benchmarkLiveLoad(db),
 };
 
 const db = await connect();

@@ -79,7 +79,9 @@ async function compareTyping(db, { save, keystrokes, heads }, synchronous) {
     'SELECT automerge_store.fold()',
   );
   await assertTyped('automerge_store.documents', KEYSTROKES);
-  await db.query('TRUNCATE automerge_store.state, automerge_store.folded, automerge_store.log');
+  await db.query(
+    'TRUNCATE automerge_store.state, automerge_store.folded, automerge_store.log, automerge_store.summary',
+  );
 
   const rows = [['automerge_store.save', figure(store.wal / 1000), figure(store.rate), '', '']];
   for (const compression of ['lz4', 'pglz']) {
@@ -94,7 +96,7 @@ async function compareTyping(db, { save, keystrokes, heads }, synchronous) {
   }
   await db.query('RESET synchronous_commit');
   printTable(
-    `Keystrokes into a 1 MB text, synchronous_commit = ${synchronous} (targets: 100x less WAL, 3x the rate)`,
+    `Keystrokes into a 1 MB text, synchronous_commit = ${synchronous} (targets: 150x less WAL, 3x the rate)`,
     ['Write', 'WAL each, kB', 'Per second', 'Store: less WAL', 'Store: rate'],
     rows,
   );

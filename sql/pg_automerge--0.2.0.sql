@@ -499,8 +499,14 @@ AS $$
 DECLARE
   home CONSTANT regnamespace := (SELECT extnamespace FROM pg_extension WHERE extname = 'pg_automerge');
   model CONSTANT pg_class := (SELECT c FROM pg_class c WHERE oid = live);
-  leaves CONSTANT regclass[] :=
-    CASE model.relkind WHEN 'p' THEN ARRAY(SELECT relid FROM pg_partition_tree(live) WHERE isleaf) ELSE ARRAY[live] END;
+  -- pg_partition_tree() would lock them, and could deadlock a parallel restore.
+  leaves CONSTANT regclass[] := ARRAY(
+    WITH RECURSIVE tree (oid, relkind) AS (
+      SELECT model.oid, model.relkind
+      UNION ALL
+      SELECT c.oid, c.relkind FROM tree JOIN pg_inherits ON inhparent = tree.oid JOIN pg_class c ON c.oid = inhrelid
+      WHERE tree.relkind = 'p')
+    SELECT oid FROM tree WHERE relkind <> 'p');
   part pg_class;
   leaf regclass;
   is_empty boolean;

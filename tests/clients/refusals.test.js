@@ -32,23 +32,12 @@ const trigger = (db, table, condition, statement) =>
             CREATE TRIGGER test BEFORE INSERT OR UPDATE ON automerge_store.${table}
               FOR EACH ROW WHEN (${condition}) EXECUTE FUNCTION ${table}_trigger()`);
 
-const policy = (db, table, rule) =>
-  db.query(`ALTER TABLE automerge_store.${table} ENABLE ROW LEVEL SECURITY;
-            CREATE POLICY test ON automerge_store.${table} ${rule}`);
-
 const limitTime = (db) => db.query(`ALTER DATABASE ${db.database} SET statement_timeout = '500ms'`);
 
 const onFolding = (statement) => (db, id) => trigger(db, 'folded', `new.id = '${id}'`, statement);
 
 // What is wrong with one document, its SQLSTATE, and whether the adapter has to try again to be sure.
 const FAULTS = [
-  ['a policy that hides it', '42501', false, (db, id) => policy(db, 'state', `USING (id <> '${id}')`)],
-  [
-    'a policy on new rows',
-    '42501',
-    false,
-    (db, id) => policy(db, 'folded', `USING (true) WITH CHECK (id <> '${id}')`),
-  ],
   [
     "a trigger's denial",
     '42501',
@@ -70,7 +59,7 @@ const FAULTS = [
 
 /** Starts a save, which must outlast the obstacle. */
 async function assertWaits(db, config, code, clear) {
-  const { storage, errors, retries } = newAdapter(config);
+  const { storage, errors, retries } = newAdapter(config, { table: config.table });
   const id = config.id ?? newDocumentId();
   const saving = storage.save(keyOf(id), BYTES);
   await eventually(() => assert.equal(retries[0].code, code));
@@ -78,7 +67,7 @@ async function assertWaits(db, config, code, clear) {
   await clear();
   await saving;
   assert.deepEqual(errors, []);
-  await assertStores(db, id, HEADS);
+  await assertStores(db, id, HEADS, config.table);
 }
 
 // These spend their time waiting.
@@ -100,12 +89,18 @@ describe('a save', { concurrency: true }, () => {
     });
   }
 
-  test('waits for a privilege that is missing under a policy', async () => {
+  test("waits for a privilege that is missing under a live table's policy", async () => {
     const db = await newStore();
     const editor = await newEditor(db);
-    await db.query('CREATE TABLE members AS SELECT');
-    await policy(db, 'state', 'USING (EXISTS (SELECT FROM members))');
-    await assertWaits(db, editor, '42501', () => db.query(`GRANT SELECT ON members TO ${editor.user}`));
+    await db.query(`
+      CREATE TABLE members AS SELECT;
+      CREATE TABLE notes (id text PRIMARY KEY);
+      GRANT ALL ON notes TO ${editor.user};
+      ALTER TABLE notes ENABLE ROW LEVEL SECURITY;
+      CREATE POLICY test ON notes USING (EXISTS (SELECT FROM members));
+      SELECT automerge_store.attach('notes')`);
+    const grant = () => db.query(`GRANT SELECT ON members TO ${editor.user}`);
+    await assertWaits(db, { ...editor, table: 'notes' }, '42501', grant);
   });
 
   test('waits for a trigger that fails every document', async () => {

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { test } from 'node:test';
+import { connectUsers, createNotes, fillNotes } from '../support/live.js';
 import { addRows, assertWritable, SCHEMA, snapshot } from '../support/sample-data.js';
 import { newServer } from '../support/server.js';
 import { setUp } from '../support/setup.js';
@@ -23,6 +24,12 @@ test(`pg_upgrade from ${ask(PG_CONFIG, '--version')} to ${ask(process.env.PG_CON
   await old.query(`CREATE EXTENSION pg_automerge; ${SCHEMA}`);
   await addRows(old);
   const original = await snapshot(old);
+  await old.query('CREATE DATABASE live');
+  const live = await oldServer.connect('live');
+  await live.query('CREATE EXTENSION pg_automerge_store CASCADE');
+  const assertCopy = await fillNotes(
+    await connectUsers(live, await createNotes(live, { partitioned: true })),
+  );
   oldServer.stop();
 
   const server = newServer({ initdb });
@@ -36,4 +43,5 @@ test(`pg_upgrade from ${ask(PG_CONFIG, '--version')} to ${ask(process.env.PG_CON
   const upgraded = await server.start().connect();
   assert.deepEqual(await snapshot(upgraded), original);
   await assertWritable(upgraded);
+  await assertCopy({ host: server.host, database: 'live' });
 });

@@ -124,6 +124,7 @@ class SummaryModel {
     Summary stored = Summary::open(pages).value();
     hold(std::ranges::equal(stored.changes.heads(), ValueInMemory(document_).heads()),
          "the heads are the document's");
+    if (!merged) return;
     const Document document = Document::parse_stored(document_);
     for (const std::string& key : keys_) {
       const Document kept = Document::parse_stored(stored.excerpt_of(key).value());

@@ -58,7 +58,7 @@ test('damaged, incomplete and deleted documents are reported, and the rest is ke
   await assert.rejects(storage.importFromFileSystem(`${root}/absent`), { code: 'ENOENT' });
 });
 
-test('what a policy or a failing trigger keeps out is reported, but a missing privilege ends the import', async () => {
+test('what a denying or failing trigger keeps out is reported, but a missing privilege ends the import', async () => {
   const own = await newStore();
   const files = new NodeFSStorageAdapter(`${root}/denied`);
   const [allowed, denied, failing] = [0, 1, 2].map(newDocumentId);
@@ -66,10 +66,9 @@ test('what a policy or a failing trigger keeps out is reported, but a missing pr
     await files.save([id, 'snapshot', 'a'], startingDocument(random, 10));
   await files.save(['secret', 'a'], Uint8Array.of(1));
   await own.query(`SET search_path = automerge_store, public;
-    ALTER TABLE state ENABLE ROW LEVEL SECURITY;
-    CREATE POLICY own ON state USING (id <> '${denied}');
-    ALTER TABLE key_values ENABLE ROW LEVEL SECURITY;
-    CREATE POLICY own ON key_values USING (key[1] <> 'secret');
+    CREATE FUNCTION public.deny() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE insufficient_privilege; END';
+    CREATE TRIGGER deny BEFORE INSERT ON state FOR EACH ROW WHEN (new.id = '${denied}') EXECUTE FUNCTION deny();
+    CREATE TRIGGER deny BEFORE INSERT ON key_values FOR EACH ROW WHEN (new.key[1] = 'secret') EXECUTE FUNCTION deny();
     CREATE FUNCTION public.fail() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM FROM absent; END';
     CREATE TRIGGER fail BEFORE INSERT ON folded FOR EACH ROW WHEN (new.id = '${failing}') EXECUTE FUNCTION fail()`);
 

@@ -93,7 +93,7 @@ test('keystrokes are logged, and folded without being asked', async () => {
   const typist = new Typist(random, startingDocument(random, 100_000));
   await save(db, 'typed', typist.save());
   const lengths = [];
-  for (let count = 0; count < 100; count++) {
+  for (let count = 0; count < 300; count++) {
     await save(db, 'typed', typist.type().bytes);
     lengths.push(await rowsIn(db, 'log', 'typed'));
   }

@@ -25,8 +25,10 @@ export const stored = (db, id) =>
 export const rowsIn = (db, table, id) =>
   db.value(`SELECT count(*)::int FROM automerge_store.${table} WHERE id = $1`, id);
 
-export async function assertStores(db, id, heads) {
-  const sql = 'SELECT automerge_heads(doc) AS heads FROM automerge_store.documents WHERE id = $1';
+export async function assertStores(db, id, heads, table) {
+  const sql = table
+    ? `SELECT automerge_heads(automerge_store.document($1, of => '${table}')) AS heads`
+    : 'SELECT automerge_heads(doc) AS heads FROM automerge_store.documents WHERE id = $1';
   assert.deepEqual(await db.rows(sql, id), [{ heads }]);
 }
 

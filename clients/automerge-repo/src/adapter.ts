@@ -50,7 +50,7 @@ export class PostgresStorageAdapter implements StorageAdapterInterface {
 
   constructor(pool: Pool, options: PostgresStorageOptions = {}) {
     const warn = (error: unknown): void => console.warn(`Waiting for PostgreSQL: ${error}`);
-    this.#db = new Database(pool, options.table ?? null, options.onRetry ?? warn);
+    this.#db = new Database(pool, options.table, options.onRetry ?? warn);
     this.#store = new Store(this.#db);
     this.#onError = options.onError ?? console.error;
     this.#foldAfterMs = options.foldAfterMs ?? 30_000;

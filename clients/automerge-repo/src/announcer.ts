@@ -31,7 +31,7 @@ export class Announcer {
       this.#ids.clear();
       // What is lost here, a follower finds when it next compares heads.
       await this.#db.pool
-        .query('SELECT automerge_store.announce($1, of => $2)', [ids, this.#db.table])
+        .query(...this.#db.statement('SELECT automerge_store.announce($1{of})', ids))
         .catch(() => {});
       await this.#db.pause(PAUSE_MS);
     }

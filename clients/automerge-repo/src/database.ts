@@ -19,19 +19,18 @@ export function guardIdleConnections(pool: Pool): void {
 /** A pool whose statements wait out a server that is away. They must be safe to repeat. */
 export class Database {
   readonly pool: Pool;
-  /** A live table, or null for the built-in store. */
-  readonly table: string | null;
+  readonly #table: string | undefined;
   readonly #onRetry: (error: unknown) => void;
   readonly #closing = new AbortController();
   readonly #running = new Set<Promise<unknown>>();
   readonly #lastInTurn = new Map<string, Promise<unknown>>();
 
-  constructor(pool: Pool, table: string | null, onRetry: (error: unknown) => void) {
+  constructor(pool: Pool, table: string | undefined, onRetry: (error: unknown) => void) {
     if ('binary' in pool.options && pool.options.binary) {
       throw new TypeError('a pool with `binary: true` corrupts bytea results');
     }
     this.pool = pool;
-    this.table = table;
+    this.#table = table;
     this.#onRetry = onRetry;
     setMaxListeners(0, this.#closing.signal);
     guardIdleConnections(pool);
@@ -41,9 +40,15 @@ export class Database {
     return this.#closing.signal.aborted || this.pool.ending;
   }
 
+  /** Puts the argument `of` where a call of the store has {of}, unless it is for the built-in store. */
+  statement(sql: string, ...values: unknown[]): [string, unknown[]] {
+    if (this.#table === undefined || !sql.includes('{of}')) return [sql.replaceAll('{of}', ''), values];
+    return [sql.replaceAll('{of}', () => `, of => $${values.length + 1}`), [...values, this.#table]];
+  }
+
   /** Resolves once the statement has committed. */
   async query<Row extends QueryResultRow>(sql: string, ...values: unknown[]): Promise<Row[]> {
-    return (await this.retry(() => this.pool.query<Row>(sql, values))).rows;
+    return (await this.retry(() => this.pool.query<Row>(...this.statement(sql, ...values)))).rows;
   }
 
   /**
@@ -52,7 +57,8 @@ export class Database {
    */
   queryInTurn<Row extends QueryResultRow>(sql: string, id: string, ...values: unknown[]): Promise<Row[]> {
     const run = async (): Promise<Row[]> =>
-      (await this.retry(() => this.pool.query<Row>(sql, [id, ...values]), isTransient, id)).rows;
+      (await this.retry(() => this.pool.query<Row>(...this.statement(sql, id, ...values)), isTransient, id))
+        .rows;
     const turn = this.#track(this.#lastInTurn.get(id)?.then(run, run) ?? run()).finally(() => {
       if (this.#lastInTurn.get(id) === turn) this.#lastInTurn.delete(id);
     });
@@ -66,7 +72,7 @@ export class Database {
   }
 
   isFaultOf(id: string, error: unknown): Promise<boolean> {
-    return isFaultOf(this.pool, this.table, id, error);
+    return isFaultOf(this, id, error);
   }
 
   /** Waits, but no longer than until close(). */

@@ -39,9 +39,8 @@ export class Store {
   }
 
   async save(id: string, changes: Uint8Array, revive = false): Promise<Saved> {
-    const sql =
-      'SELECT heads, missing FROM automerge_store.save($1, $2::bytea, $3, of => $4, notify => false)';
-    const [saved] = await this.#db.queryInTurn<Saved>(sql, id, changes, revive, this.#db.table);
+    const sql = 'SELECT heads, missing FROM automerge_store.save($1, $2::bytea, $3{of}, notify => false)';
+    const [saved] = await this.#db.queryInTurn<Saved>(sql, id, changes, revive);
     this.#announcer.add(id);
     return saved as Saved;
   }
@@ -62,9 +61,10 @@ export class Store {
   }
 
   async load(id: string): Promise<Stored | undefined> {
-    const sql =
-      'SELECT heads, automerge_store.load(id, of => $2) AS data FROM automerge_store.heads(ARRAY[$1], of => $2)';
-    const [row] = await this.#db.queryInTurn<Update>(sql, id, this.#db.table);
+    const [row] = await this.#db.queryInTurn<Update>(
+      'SELECT (SELECT heads FROM automerge_store.heads(ARRAY[$1]{of})), automerge_store.load($1{of}) AS data',
+      id,
+    );
     return row?.data ? { heads: row.heads, data: plain(row.data) } : undefined;
   }
 
@@ -72,24 +72,23 @@ export class Store {
   async updateSince(id: string, heads: Automerge.Heads): Promise<Update | undefined> {
     const [row] = await this.#db.queryInTurn<Update>(
       `SELECT id, heads, removed,
-         CASE WHEN cardinality($2::text[]) = 0 THEN automerge_store.load(id, of => $3)
-           ELSE automerge_store.changes_since(id, $2, of => $3) END AS data
-       FROM automerge_store.heads(ARRAY[$1], of => $3)`,
+         CASE WHEN cardinality($2::text[]) = 0 THEN automerge_store.load(id{of})
+           ELSE automerge_store.changes_since(id, $2{of}) END AS data
+       FROM automerge_store.heads(ARRAY[$1]{of})`,
       id,
       heads,
-      this.#db.table,
     );
     return row;
   }
 
   /** Unlike the rest, it is tried only once. */
   async progressOf(ids: string[]): Promise<Progress[]> {
-    const sql = 'SELECT * FROM automerge_store.heads($1, of => $2)';
-    return (await this.#db.pool.query<Progress>(sql, [ids, this.#db.table])).rows;
+    const sql = 'SELECT * FROM automerge_store.heads($1{of})';
+    return (await this.#db.pool.query<Progress>(...this.#db.statement(sql, ids))).rows;
   }
 
   async remove(id: string): Promise<void> {
-    await this.#db.queryInTurn('SELECT automerge_store.remove($1, of => $2)', id, this.#db.table);
+    await this.#db.queryInTurn('SELECT automerge_store.remove($1{of})', id);
   }
 
   isFaultOf(id: string, error: unknown): Promise<boolean> {
@@ -97,32 +96,32 @@ export class Store {
   }
 
   async foldIdle(milliseconds: number): Promise<number> {
-    const sql = `SELECT automerge_store.fold(idle => $1 * interval '1 ms', of => $2) AS count`;
-    return (await this.#db.query<{ count: number }>(sql, milliseconds, this.#db.table))[0]?.count ?? 0;
+    const sql = `SELECT automerge_store.fold(idle => $1 * interval '1 ms'{of}) AS count`;
+    return (await this.#db.query<{ count: number }>(sql, milliseconds))[0]?.count ?? 0;
   }
 
   async getValue(key: StorageKey): Promise<Uint8Array | undefined> {
-    const sql = 'SELECT value FROM automerge_store.values_under($1, of => $2) WHERE key = $1';
-    const [row] = await this.#db.query<{ value: Uint8Array }>(sql, key, this.#db.table);
+    const sql = 'SELECT value FROM automerge_store.values_under($1{of}) WHERE key = $1';
+    const [row] = await this.#db.query<{ value: Uint8Array }>(sql, key);
     return row && plain(row.value);
   }
 
   async putValue(key: StorageKey, value: Uint8Array, { overwrite = true } = {}): Promise<void> {
-    const sql = 'SELECT automerge_store.put_value($1, $2::bytea, $3, of => $4)';
-    await this.#db.query(sql, key, value, overwrite, this.#db.table);
+    const sql = 'SELECT automerge_store.put_value($1, $2::bytea, $3{of})';
+    await this.#db.query(sql, key, value, overwrite);
   }
 
   async removeValue(key: StorageKey): Promise<void> {
-    await this.#db.query('SELECT automerge_store.remove_value($1, of => $2)', key, this.#db.table);
+    await this.#db.query('SELECT automerge_store.remove_value($1{of})', key);
   }
 
   async valuesUnder(prefix: StorageKey): Promise<Chunk[]> {
-    const sql = 'SELECT key, value FROM automerge_store.values_under($1, of => $2) ORDER BY created_at';
-    const rows = await this.#db.query<{ key: StorageKey; value: Uint8Array }>(sql, prefix, this.#db.table);
+    const sql = 'SELECT key, value FROM automerge_store.values_under($1{of}) ORDER BY created_at';
+    const rows = await this.#db.query<{ key: StorageKey; value: Uint8Array }>(sql, prefix);
     return rows.map(({ key, value }) => ({ key, data: plain(value) }));
   }
 
   async removeValues(prefix: StorageKey): Promise<void> {
-    await this.#db.query('SELECT automerge_store.remove_values($1, of => $2)', prefix, this.#db.table);
+    await this.#db.query('SELECT automerge_store.remove_values($1{of})', prefix);
   }
 }

@@ -57,6 +57,10 @@ class SummarizedPast final : public Past {
   Vector<uint32_t> max_ops_;
 };
 
+// Each change and each run may split a segment of every column of its table, and each link those of three.
+constexpr uint64_t kGrowthByRun = 128;
+constexpr uint64_t kGrowthByLink = 32;
+
 // New changes on their way into a summary.
 class Addition {
  public:
@@ -98,14 +102,12 @@ class Addition {
     workload.bytes = change.chunk.size();
     workload.actors = parsed.meta.seq == 1 ? 1 : 0;
     summary_.load += workload;
+    summary_.load.bytes += kGrowthByRun;
     summary_.backlog.log_work = capped_sum(summary_.backlog.log_work, log_work(workload));
   }
 
   // After the last add(). False if an operation lies in no object.
   bool enter_operations() {
-    // Each run may split a segment of every column in the document, and each link those of three.
-    constexpr uint64_t kGrowthByRun = 128;
-    constexpr uint64_t kGrowthByLink = 32;
     for (const OpRun& run : runs_)
       summary_.load.bytes += run.is_link() ? kGrowthByLink * run.count() : kGrowthByRun;
     return summary_.ops.add(runs_, short_actors_, summary_.content);

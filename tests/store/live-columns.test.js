@@ -1,0 +1,311 @@
+// Between the columns of a live table and the keys of its documents.
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { test } from 'node:test';
+import * as Automerge from '@automerge/automerge';
+import { isValidDocumentId } from '@automerge/automerge-repo';
+import { eventually } from '../support/eventually.js';
+import { randomHistory } from '../support/history.js';
+import { assertMirrored, ATTACH, Client, newNotes, User } from '../support/live.js';
+import { Random, seeds } from '../support/random.js';
+import { content, create } from '../support/reference.js';
+
+const { root, admin } = await newNotes();
+const changeCount = (id) =>
+  root.value("SELECT automerge_change_count(automerge_store.document($1, 'notes'))::int", id);
+
+/** A superuser's connection whose calls go to a new live table. */
+async function newTable(name, columns, options) {
+  const user = await User.open(root);
+  user.table = name;
+  await user.query(
+    `CREATE TABLE ${name} (id text PRIMARY KEY, ${columns}); SELECT automerge_store.attach('${name}', ${options})`,
+  );
+  return user;
+}
+
+test('an UPDATE is one change, which merges with what clients do meanwhile', async () => {
+  const client = await admin.create({
+    votes: new Automerge.Counter(1),
+    status: 'open',
+    tasks: [{ id: 1, text: 'a' }],
+  });
+  const meanwhile = client.change((doc) => {
+    doc.votes.increment(10);
+    doc.tasks.push({ id: 2 });
+  });
+  const update = `UPDATE notes SET votes = votes + 1, status = NULL, tasks = jsonb_set(tasks, '{0,done}', 'true') WHERE id = $1`;
+  await admin.rows(update, client.id);
+  await admin.rows(
+    "UPDATE notes SET title = title, creator = 'x', body = body, edited_at = edited_at WHERE id = $1",
+    client.id,
+  );
+  assert.equal(await changeCount(client.id), 2);
+  await admin.save(client.id, meanwhile);
+  await client.pull(admin);
+  assert.equal(client.doc.votes.value, 12);
+  assert.ok(!('status' in client.doc));
+  assert.deepEqual((await admin.note(client.id)).tasks, [{ id: 1, text: 'a', done: true }, { id: 2 }]);
+  await assertMirrored(root);
+});
+
+test('what SQL may not write is refused', async () => {
+  const { id } = await admin.create();
+  for (const [code, assignment] of [
+    ['23001', "id = 'other'"],
+    ['428C9', "body = 'x'"],
+    ['428C9', "edited_at = '2000-01-01'"],
+  ]) {
+    await admin.refusal(code, `UPDATE notes SET ${assignment} WHERE id = $1`, id);
+  }
+});
+
+test('INSERT and COPY make documents, and DELETE and TRUNCATE leave tombstones', async () => {
+  const { root, admin } = await newNotes();
+  const id = await admin.value(
+    "INSERT INTO notes (workspace, title, body) VALUES ('acme', 'T', 'B') RETURNING id",
+  );
+  const client = await Client.open(admin, id);
+  assert.deepEqual(client.doc, { workspace: 'acme', title: 'T', body: 'B' });
+  execFileSync('psql', ['-Xq', root.database, '-c', 'COPY notes (id, workspace, votes) FROM STDIN'], {
+    input: 'a\tacme\t1\nb\tacme\t\\N\n',
+  });
+  assert.deepEqual(await admin.content('a'), { workspace: 'acme', votes: 1 });
+  assert.equal(await assertMirrored(root), 3);
+
+  await admin.rows('DELETE FROM notes WHERE id = $1', id);
+  await admin.refusesSave('55000', id, client.type('late'));
+  await admin.refusal('55000', "INSERT INTO notes (id, workspace) VALUES ($1, 'acme')", id);
+  await admin.rows("SELECT automerge_store.save($1, $2, revive => true, of => 'notes')", id, client.whole());
+  assert.equal((await admin.note(id)).body, 'lateB');
+
+  // It also takes the rows that its snapshot does not see.
+  await root.query('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
+  await admin.create();
+  await root.query('TRUNCATE notes; COMMIT');
+  assert.deepEqual(
+    await root.row(
+      'SELECT count(*)::int AS ids, count(removed_at)::int AS removed FROM notes_automerge_state',
+    ),
+    { ids: 4, removed: 4 },
+  );
+  for (const part of ['folded', 'log', 'summary'])
+    assert.deepEqual(await root.rows(`TABLE notes_automerge_${part}`), []);
+});
+
+test('a row can be saved to in the statement that inserts it', async () => {
+  const change = new Client(Automerge.from({ status: 'done' })).whole();
+  await admin.rows(
+    `WITH made AS (INSERT INTO notes (id, workspace) VALUES ('at once', 'acme') RETURNING id)
+     SELECT automerge_store.save(id, $1, of => 'notes') FROM made`,
+    change,
+  );
+  assert.deepEqual(await admin.content('at once'), { workspace: 'acme', status: 'done' });
+  await assertMirrored(root);
+});
+
+test('new_id gives what automerge-repo accepts, also for a zero byte at the start', async () => {
+  const ids = await root.value('SELECT array_agg(automerge_store.new_id()) FROM generate_series(1, 5000)');
+  assert.ok(ids.every(isValidDocumentId));
+  assert.ok(ids.some((id) => id.startsWith('1')));
+  assert.equal(new Set(ids).size, ids.length);
+});
+
+test('values keep their types in both directions', async () => {
+  await root.query(
+    "CREATE DOMAIN small AS bytea CHECK (length(VALUE) < 4); CREATE TYPE mood AS ENUM ('up', 'down')",
+  );
+  const user = await newTable(
+    'typed',
+    'at timestamptz, local timestamp, day date, data small, tags text[], mood mood, price numeric(5, 2), ratio float8',
+    "'{at, local, day, data, tags, mood, price, ratio}'",
+  );
+  await user.query("SET timezone = 'Asia/Tokyo'; SET datestyle = 'German'");
+  const at = new Date('2020-02-03T04:05:06.789Z');
+  const client = new Client(
+    Automerge.from({
+      at,
+      local: at,
+      day: at,
+      data: Uint8Array.of(0, 255),
+      tags: ['a'],
+      mood: 'up',
+      price: 1.234,
+      ratio: 0.5,
+    }),
+  );
+  await user.save(client.id, client.whole());
+  const expected = `('2020-02-03 04:05:06.789Z', '2020-02-03 04:05:06.789', '2020-02-03', '\\x00ff', '{a}', 'up', 1.23, 0.5)`;
+  assert.equal(
+    await user.value(`SELECT (at, local, day, data, tags, mood, price, ratio) = ${expected} FROM typed`),
+    true,
+  );
+
+  await user.query(`UPDATE typed SET at = '1969-12-31 23:59:59.9995Z', local = '2001-01-01', day = '2002-02-02', data = '\\x01',
+    tags = tags || '{b}', mood = 'down', ratio = 'NaN'`);
+  await client.pull(user);
+  assert.deepEqual(client.doc, {
+    at: new Date(-1),
+    local: new Date('2001-01-01Z'),
+    day: new Date('2002-02-02Z'),
+    data: Uint8Array.of(1),
+    tags: ['a', 'b'],
+    mood: 'down',
+    price: 1.234,
+    ratio: 'NaN',
+  });
+  assert.equal(await user.value("SELECT at = '1969-12-31 23:59:59.999Z' FROM typed"), true);
+
+  for (const [code, column, value] of [
+    ['22007', 'at', 'soon'],
+    ['23514', 'data', new Uint8Array(4)],
+    ['22P02', 'tags', 1],
+    ['22P02', 'mood', 'x'],
+    ['22003', 'price', 1000],
+  ]) {
+    const error = await user.refusesSave(code, client.id, client.fork().set({ [column]: value }));
+    assert.match(error.message, new RegExp(`^column "${column}" cannot take`));
+  }
+});
+
+test('what defaults and triggers make of a saved row reaches the document', async () => {
+  const user = await newTable(
+    'ruled',
+    "title text, state text NOT NULL DEFAULT 'new', slug text",
+    "'{title, state, slug}'",
+  );
+  await user.query(`
+    CREATE FUNCTION rule() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+      IF new.title = 'skip' THEN RETURN NULL; END IF;
+      new.slug := lower(new.title);
+      IF old.state IS NOT NULL THEN new.state := old.state; END IF;
+      RETURN new;
+    END $$;
+    CREATE TRIGGER rule BEFORE INSERT OR UPDATE ON ruled FOR EACH ROW EXECUTE FUNCTION rule()`);
+  const client = new Client(Automerge.from({ title: 'A' }));
+  await user.save(client.id, client.whole());
+  await client.pull(user);
+  const { heads } = await user.save(client.id, client.set({ title: 'B', state: 'forged' }));
+  await client.pull(user);
+  assert.deepEqual(client.doc, { title: 'B', state: 'new', slug: 'b' });
+  assert.deepEqual(heads, client.heads);
+  await user.refusesSave('42501', client.id, client.set({ title: 'skip' }));
+  await assertMirrored(user, ['title', 'state', 'slug']);
+});
+
+test('triggers keep a table of tasks in step, in both directions', async () => {
+  const { root } = await newNotes();
+  await root.query(`
+    CREATE TABLE tasks (note text REFERENCES notes ON DELETE CASCADE, place integer, text text NOT NULL);
+    CREATE FUNCTION spread() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+      DELETE FROM tasks WHERE note = new.id;
+      INSERT INTO tasks SELECT new.id, place, task->>'text' FROM jsonb_array_elements(new.tasks) WITH ORDINALITY AS t (task, place);
+      UPDATE notes SET votes = jsonb_array_length(new.tasks) WHERE id = new.id;
+      RETURN NULL;
+    END $$;
+    CREATE TRIGGER "Early" AFTER INSERT OR UPDATE OF tasks ON notes FOR EACH ROW EXECUTE FUNCTION spread()`);
+  const texts = () => root.value('SELECT array_agg(text ORDER BY place) FROM tasks');
+  const client = await root.create({ tasks: [{ text: 'a' }] });
+  await root.save(
+    client.id,
+    client.change((doc) => doc.tasks.unshift({ text: 'b' })),
+  );
+  await root.save(
+    client.id,
+    client.change((doc) => Automerge.splice(doc, ['tasks', 1, 'text'], 1, 0, '!')),
+  );
+  assert.deepEqual(await texts(), ['b', 'a!']);
+  await root.refusesSave(
+    '23502',
+    client.id,
+    client.fork().change((doc) => doc.tasks.push({})),
+  );
+  await root.query(`UPDATE notes SET tasks = tasks || '{"text": "c"}', votes = 100`);
+  await root.query(`INSERT INTO notes (workspace, tasks) VALUES ('acme', '[]')`);
+  assert.deepEqual(await texts(), ['b', 'a!', 'c']);
+  assert.equal((await root.content(client.id)).votes, 3);
+  await assertMirrored(root);
+});
+
+test('a lagging column that cannot follow stays, and the document folds', async () => {
+  const user = await newTable('narrow', 'short varchar(3), long text', "lagging => '{short, long}'");
+  const client = new Client(Automerge.from({ short: 'abc', long: 'abc' }));
+  await user.save(client.id, client.whole());
+  await user.save(client.id, client.set({ short: 'abcd', long: 'abcd' }));
+  assert.equal(await user.fold(client.id), true);
+  assert.deepEqual(await user.note(client.id, 'short, long'), { short: 'abc', long: 'abcd' });
+  assert.match(user.notices.join(), /column "short" of document .* was left as it is/);
+});
+
+test('max_bytes refuses a save and an UPDATE, and no lowered limit makes a document unreadable', async () => {
+  const { root } = await newNotes();
+  await root.query(ATTACH.replace(/\)$/, ', max_bytes => 2000)'));
+  const client = await root.create();
+  await root.refusesSave('54000', client.id, client.fork().type('x'.repeat(2000)));
+  await root.refusal('54000', "UPDATE notes SET title = repeat('x', 2000)");
+  for (let count = 0; count < 30; count++) await root.save(client.id, client.type('x'.repeat(10)));
+  await root.query("SET pg_automerge.max_load_memory = '1kB'");
+  await root.refusesSave('53400', client.id, client.fork().type('x'));
+  assert.equal((await root.content(client.id)).body.length, 304);
+  await root.query(ATTACH.replace(/\)$/, ', max_bytes => 1)'));
+  assert.equal((await root.note(client.id)).body.length, 304);
+});
+
+test('notifications name a digest and the table, and a caller may send them later', async () => {
+  const listener = await User.open(root);
+  const payloads = [];
+  listener.on('notification', ({ payload }) => payloads.push(JSON.parse(payload)));
+  const client = await admin.create();
+  await listener.query('LISTEN automerge_store');
+  for (const letter of 'ab') {
+    await admin.rows(
+      "SELECT automerge_store.save($1, $2, of => 'notes', notify => false)",
+      client.id,
+      client.type(letter),
+    );
+  }
+  const typed = client.heads;
+  await admin.rows("SELECT automerge_store.announce(ARRAY[$1, 'absent'], of => 'notes')", client.id);
+  await admin.rows('UPDATE notes SET votes = 1 WHERE id = $1', client.id);
+  await client.pull(admin);
+  await admin.rows('DELETE FROM notes WHERE id = $1', client.id);
+  await eventually(() => assert.equal(payloads.at(-1).op, 'remove'));
+  const common = {
+    digest: await root.value('SELECT automerge_store.digest($1)', client.id),
+    table: 'public.notes',
+  };
+  assert.deepEqual(payloads, [
+    { op: 'save', heads: typed, ...common },
+    { op: 'save', heads: client.heads, ...common },
+    { op: 'remove', ...common },
+  ]);
+});
+
+test('after each change of a random history, in any order, the columns are what the reference has', async () => {
+  const keys = ['a', 'b', 'title', 'n', 'ключ', 'a\ufffdb'];
+  const user = await newTable('random', keys.map((key) => `"${key}" jsonb`).join(), `'{${keys}}'`);
+  for (const seed of seeds(12)) {
+    const random = new Random(seed);
+    const { changes } = randomHistory(random, 100);
+    const reference = create();
+    const id = `seed ${seed}`;
+    let followed = [];
+    for (const change of seed % 3 === 0 ? random.shuffled(changes) : changes) {
+      reference.applyChanges([change]);
+      const { heads } = await user.save(id, change);
+      assert.deepEqual(heads, reference.getHeads(), id);
+      if (heads.length === 0) continue;
+      const { id: _, ...row } = await user.note(id);
+      const expected = content(reference);
+      assert.deepEqual(row, Object.fromEntries(keys.map((key) => [key, expected[key] ?? null])), id);
+
+      const since = await user.value("SELECT automerge_store.changes_since($1, $2, 'random')", id, followed);
+      assert.equal(since.length, reference.saveSince(followed).length, id);
+      if (random.chance(30)) followed = heads;
+      if (random.chance(3)) await user.fold(id);
+      if (random.chance(2)) await user.query('TRUNCATE random_automerge_summary');
+    }
+    assert.deepEqual(await user.content(id), content(reference));
+    reference.free();
+  }
+});

@@ -1,0 +1,208 @@
+// Attaching, detaching, and changing the schema around a live table.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import * as Automerge from '@automerge/automerge';
+import { assertHidden, assertMirrored, ATTACH, Client, newNotes } from '../support/live.js';
+import { fillStore, save, storeRows } from '../support/store.js';
+
+const tablesLike = (db, prefix) =>
+  db.value("SELECT count(*)::int FROM pg_class WHERE relkind IN ('r', 'p') AND relname ^@ $1", prefix);
+
+test('attach makes a document for each row, whatever the type of its id', async () => {
+  const { root } = await newNotes();
+  await root.query(`
+    CREATE TABLE old (number bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, title text, due timestamptz, at timestamptz);
+    INSERT INTO old (title, due) SELECT 'T' || i, '2020-01-01 00:00:00.123456Z' FROM generate_series(1, 300) i;
+    SELECT automerge_store.attach('old', '{title, due}', edited_at => 'at');
+    INSERT INTO old (title) VALUES ('new')`);
+  const agreeing = `SELECT count(at)::int FROM old, automerge_store.document(number::text, 'old') AS doc
+    WHERE doc->>'title' = title AND (doc->>'due')::timestamptz IS NOT DISTINCT FROM due`;
+  assert.equal(await root.value(agreeing), 301);
+  root.table = 'old';
+  await root.save('007', (await Client.open(root, '7')).set({ title: 'Bond' }));
+  assert.equal(await root.value('SELECT title FROM old WHERE number = 7'), 'Bond');
+});
+
+test('attach refuses what cannot work', async () => {
+  const { root, editor } = await newNotes();
+  await root.query(`CREATE VIEW seen AS TABLE notes; CREATE TEMP TABLE brief (id text PRIMARY KEY);
+    CREATE TABLE keyless (id text); CREATE TABLE twice AS SELECT 'a' AS id FROM generate_series(1, 2); CREATE INDEX ON twice (id)`);
+  for (const [code, call] of [
+    ['42809', "attach('seen')"],
+    ['42809', "attach('brief')"],
+    ['22023', "attach('keyless')"],
+    ['23505', "attach('twice')"],
+    ['42703', "attach('notes', '{absent}')"],
+    ['22023', "attach('notes', '{title}', '{title}')"],
+    ['22023', "attach('notes', '{id}')"],
+    ['22023', "attach('notes', '{search}')"],
+    ['22023', "attach('notes', edited_at => 'title')"],
+    ['22023', "attach('notes', max_bytes => 0)"],
+    ['42809', "detach('members')"],
+    ['42809', "save('a', '', of => 'members')"],
+  ]) {
+    await root.refusal(code, `SELECT automerge_store.${call}`);
+  }
+  for (const call of ['attach', 'detach'])
+    await editor.refusal('42501', `SELECT automerge_store.${call}('notes')`);
+});
+
+test('attach again changes the options: a new column takes its key, or gives it', async () => {
+  const { owner } = await newNotes();
+  const [has, lacks] = [await owner.create({ color: 'red' }), await owner.create()];
+  await owner.save(has.id, has.type('Typed '));
+  await owner.query(`ALTER TABLE notes ADD color text DEFAULT 'grey';
+    SELECT automerge_store.attach('notes', '{color, body}');
+    UPDATE notes SET title = 'plain now'`);
+  assert.deepEqual(await owner.note(has.id, 'color, body'), { color: 'red', body: 'Typed Once' });
+  assert.deepEqual(await owner.content(lacks.id), {
+    workspace: 'acme',
+    title: 'Plan',
+    body: 'Once',
+    color: 'grey',
+  });
+  await assertMirrored(owner, ['color', 'body']);
+  assert.equal(await tablesLike(owner, 'notes'), 8);
+});
+
+test('detach keeps the documents for the next attach, or drops them', async () => {
+  const { owner, stranger } = await newNotes();
+  const [client, gone] = [await owner.create({ status: 'open', extra: 1 }), await owner.create()];
+  await owner.save(client.id, client.type('Typed '));
+  await owner.query("SELECT automerge_store.detach('notes')");
+  assert.match(owner.notices.join(), /documents of public.notes are kept in public.notes_automerge_folded/);
+  assert.equal(
+    await owner.value("SELECT count(*)::int FROM pg_trigger WHERE tgrelid = 'notes'::regclass"),
+    0,
+  );
+  assert.deepEqual(await stranger.rows('TABLE notes_automerge_folded'), []);
+  await owner.query(`DELETE FROM notes WHERE id = '${gone.id}';
+    UPDATE notes SET body = body || '!', status = NULL; INSERT INTO notes (workspace) VALUES ('acme'); ${ATTACH}`);
+  assert.deepEqual(await owner.content(client.id), {
+    workspace: 'acme',
+    title: 'Plan',
+    body: 'Typed Once!',
+    extra: 1,
+  });
+  assert.equal(await assertMirrored(owner), 2);
+  await owner.refusesSave('55000', gone.id, gone.whole());
+
+  await owner.query("SELECT automerge_store.detach('notes', drop_documents => true)");
+  assert.equal(await tablesLike(owner, 'notes'), 1);
+});
+
+test('renaming changes nothing for clients, and dropping is followed or refused', async () => {
+  const { root, owner, editor, roles } = await newNotes();
+  const client = await editor.create();
+  await owner.query(
+    'ALTER TABLE notes RENAME title TO heading; ALTER TABLE notes RENAME TO pages; ALTER TABLE pages DROP creator',
+  );
+  await root.query(
+    'CREATE SCHEMA moved; GRANT USAGE ON SCHEMA moved TO PUBLIC; ALTER TABLE pages SET SCHEMA moved',
+  );
+  editor.table = 'moved.pages';
+  await editor.save(client.id, client.set({ title: 'Renamed' }));
+  assert.equal((await editor.note(client.id)).heading, 'Renamed');
+  await root.query(`SELECT automerge_store.attach('moved.pages', '{heading}'); UPDATE moved.pages SET heading = 'Again';
+                    ALTER TABLE moved.pages OWNER TO ${roles.admin}`);
+  assert.equal((await editor.content(client.id)).title, 'Again');
+  assert.deepEqual(await owner.rows('TABLE moved.notes_automerge_folded').catch(() => []), []);
+
+  for (const what of ['ALTER TABLE moved.pages DROP heading', 'DROP TABLE moved.notes_automerge_log']) {
+    assert.ok((await root.refusal('2BP01', what)).hint);
+    assert.match((await root.refusal('2BP01', `${what} CASCADE`)).hint, /detach/);
+  }
+  await root.refusal('0A000', 'ALTER TABLE moved.pages SET UNLOGGED');
+  for (const drop of ['TABLE moved.pages', 'SCHEMA moved CASCADE', `OWNED BY ${roles.admin}`]) {
+    await root.query(`BEGIN; DROP ${drop}`);
+    assert.equal(await tablesLike(root, 'notes'), 0);
+    await root.query('ROLLBACK');
+  }
+});
+
+test('partitions come and go with their documents', async () => {
+  const { root } = await newNotes({ partitioned: true });
+  const [acme, other] = [await root.create(), await root.create({ workspace: 'other' })];
+  await root.query(`
+    CREATE TABLE notes_new PARTITION OF notes FOR VALUES IN ('new');
+    INSERT INTO notes_new (id, workspace) VALUES ('direct', 'new');
+    CREATE TABLE notes_old (LIKE notes INCLUDING ALL);
+    INSERT INTO notes_old (id, workspace, title) VALUES ('brought', 'old', 'T'), ('direct', 'old', 'twin')`);
+  const attach = "ALTER TABLE notes ATTACH PARTITION notes_old FOR VALUES IN ('old')";
+  await root.refusal('23505', attach);
+  await root.query(
+    `DELETE FROM notes_old WHERE id = 'direct'; ${attach}; UPDATE notes_rest SET title = 'In the partition'`,
+  );
+  assert.equal(await assertMirrored(root), 4);
+
+  await root.refusal('55000', 'ALTER TABLE notes DETACH PARTITION notes_new');
+  await root.query(
+    'TRUNCATE notes_new; ALTER TABLE notes DETACH PARTITION notes_new; TRUNCATE notes_new; DROP TABLE notes_acme',
+  );
+  await root.refusesSave('55000', acme.id, acme.whole());
+  assert.deepEqual(
+    await root.value('SELECT array_agg(id ORDER BY id) FROM notes_automerge_folded'),
+    [other.id, 'brought'].sort(),
+  );
+});
+
+test('names that need quoting, and names of the greatest length', async () => {
+  const { root } = await newNotes();
+  const column = `O'Neil "{x}" %s $1 \\`;
+  const quoted = root.escapeIdentifier(column);
+  await root.query(`CREATE SCHEMA "My {state} schema"; SET standard_conforming_strings = off`);
+  for (const name of ["it's {table} %I", `${'é'.repeat(31)}a`, `${'é'.repeat(31)}b`]) {
+    root.table = `"My {state} schema".${root.escapeIdentifier(name)}`;
+    await root.query(
+      `CREATE TABLE ${root.table} ("the {id}" text PRIMARY KEY, ${quoted} text, "select" text, "At" timestamptz)`,
+    );
+    await root.rows(`SELECT automerge_store.attach($1, ARRAY[$2], '{select}', 'At')`, root.table, column);
+    const client = new Client(Automerge.from({ [column]: 'a', select: '' }), "'; --");
+    await root.save(client.id, client.whole());
+    await root.save(client.id, client.set({ [column]: 'b', select: 'lags' }));
+    await root.query(`UPDATE ${root.table} SET ${quoted} = ${quoted} || 'c'`);
+    await root.fold(client.id);
+    assert.deepEqual(await root.content(client.id), { [column]: 'bc', select: 'lags' });
+    assert.equal(await root.value(`SELECT "select" FROM ${root.table}`), 'lags');
+    await root.query(`TRUNCATE ${root.table}`);
+  }
+  await root.query('DROP SCHEMA "My {state} schema" CASCADE');
+});
+
+test('a part that its owner has altered is an error, and ends no backend', async () => {
+  const { owner } = await newNotes();
+  const client = await owner.create();
+  await owner.save(client.id, client.type('a'));
+  for (const [code, damage] of [
+    ['42804', 'CREATE INDEX ON notes_automerge_summary (length(content))'],
+    ['42804', 'ALTER TABLE notes_automerge_summary ALTER content TYPE integer USING 1'],
+    ['42804', 'ALTER TABLE notes_automerge_state ALTER heads DROP DEFAULT, ALTER heads TYPE integer USING 1'],
+    ['42P17', 'ALTER TABLE notes_automerge_log DISABLE ROW LEVEL SECURITY'],
+    ['XX000', 'UPDATE notes_automerge_summary SET content = substr(content, 1, 20)'],
+  ]) {
+    await owner.query(`BEGIN; ${damage}`);
+    await owner.refusesSave(code, client.id, client.fork().type('b'));
+    await owner.query('ROLLBACK');
+  }
+});
+
+test('one step moves the built-in store into a live table, even once it has row security', async () => {
+  const { root, stranger } = await newNotes();
+  const { withheld, typist } = await fillStore(root);
+  const listed = new Client(Automerge.from({ title: 'From the store' }), 'listed');
+  await save(root, listed.id, listed.whole());
+  await root.query(`
+    SELECT automerge_store.detach('notes', true);
+    ALTER TABLE notes ALTER workspace SET DEFAULT 'acme', FORCE ROW LEVEL SECURITY;
+    INSERT INTO notes (id, title, status) VALUES ('listed', 'From the row', 'open');
+    ALTER TABLE automerge_store.state ENABLE ROW LEVEL SECURITY;
+    SELECT automerge_store.attach('notes', '{title, status}', adopt => true);
+    ALTER TABLE automerge_store.state DISABLE ROW LEVEL SECURITY`);
+  assert.deepEqual(Object.values(await storeRows(root)).flat(), []);
+  assert.deepEqual(await root.content('listed'), { title: 'From the store', status: 'open' });
+  assert.deepEqual((await root.save('doc', withheld.bytes)).heads, typist.doc.getHeads());
+  assert.equal(await assertMirrored(root, ['title', 'status']), 2);
+  await root.refusesSave('55000', 'gone', typist.save());
+  assert.equal((await root.rows("SELECT FROM automerge_store.values_under('{a}', 'notes')")).length, 1);
+  await assertHidden(stranger, 'doc');
+});
