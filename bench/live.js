@@ -1,5 +1,4 @@
 // What the benchmarks of live tables share: a table under row security, and a client's edits.
-import { decodeChange } from '@automerge/automerge';
 import { actorId, Writer } from '../tests/support/changes.js';
 import { objectsOf } from '../tests/support/history.js';
 import { Random } from '../tests/support/random.js';
@@ -48,10 +47,7 @@ export async function withNotes(db, options, work) {
 export const startOf = (save, at) =>
   withLoaded(save, (doc) => {
     const heads = at ?? doc.getHeads();
-    const counters = heads.map((hash) => {
-      const { startOp, ops } = decodeChange(/** @type {Uint8Array} */ (doc.getChangeByHash(hash)));
-      return startOp + ops.length - 1;
-    });
+    const counters = heads.map((hash) => doc.getChangeMetaByHash(hash)?.maxOp ?? 0);
     const [longest] = objectsOf(doc, heads)
       .filter(({ type }) => type === 'text')
       .map(({ id }) => ({ id, length: doc.length(id, heads) }))
