@@ -3,7 +3,7 @@
 JOBS ?= $(shell nproc)
 export JOBS PG_CONFIG
 
-.PHONY: uninstall package adapter board test-store test-clients test-upgrade test-drivers test-package test-sanitized
+.PHONY: uninstall package adapter board test-store test-live test-clients test-upgrade test-drivers test-package test-sanitized
 .PHONY: all install demo psql test test-engine test-sql test-cluster fuzz soak bench lint format clean
 
 # Targets share their build folders, and each build is parallel in itself.
@@ -44,6 +44,10 @@ test-cluster:
 test-store: adapter
 	@$(MAKE) -s test-cluster TESTS="$(or $(TESTS),tests/store/*.test.js)"
 
+# The part of those that leans most on the server's version.
+test-live:
+	@$(MAKE) -s test-cluster TESTS="$(addprefix tests/store/live-,columns.test.js rights.test.js schema.test.js)"
+
 # These five are not part of `make test`: they take further builds, a browser, a JDK or root.
 test-sanitized:
 	@SANITIZE=1 $(MAKE) -s test-sql TESTS=
@@ -73,6 +77,7 @@ bench: adapter
 
 lint:
 	@scripts/lint
+	@scripts/tidy
 
 format:
 	@scripts/lint --fix

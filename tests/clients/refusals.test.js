@@ -9,7 +9,6 @@ import { eventually } from '../support/eventually.js';
 import {
   assertFollows,
   codesAndKeys,
-  headsOf,
   newAdapter,
   newDocumentId,
   newEditor,
@@ -17,7 +16,7 @@ import {
   newUntimedDocument,
 } from '../support/repos.js';
 import { newServer } from '../support/server.js';
-import { assertStores, newStore, save } from '../support/store.js';
+import { assertStores, newStore } from '../support/store.js';
 
 const DOC = Automerge.from({ title: 'plan' });
 const [BYTES, HEADS] = [Automerge.save(DOC), Automerge.getHeads(DOC)];
@@ -160,8 +159,9 @@ test('a denial ends persisting, catching up, removing and storing a value alike'
   const { storage, repo, errors, retries } = await newFollower(editor);
   const [denied, other] = [await newUntimedDocument(repo, DOC), await newUntimedDocument(repo, DOC)];
   const id = denied.documentId;
-  await policy(db, 'state', `USING (id <> '${id}')`);
-  await policy(db, 'key_values', `USING (key[1] <> '${id}')`);
+  await trigger(db, 'state', `new.id = '${id}'`, 'RAISE insufficient_privilege');
+  await trigger(db, 'key_values', `new.key[1] = '${id}'`, 'RAISE insufficient_privilege');
+  denied.change((doc) => (doc.title = 'denied'));
 
   await assert.rejects(storage.persist(denied), { name: 'StorageError', code: '42501' });
   await assert.rejects(storage.save([id, 'value'], BYTES), { code: '42501' });
@@ -173,20 +173,25 @@ test('a denial ends persisting, catching up, removing and storing a value alike'
   ]);
   assert.deepEqual(retries, []);
 
-  // On reconnecting, the repo finds no such document and sends its own.
+  // On reconnecting, the repo finds that the store is behind, and sends its document.
   await db.rows('SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = $1', editor.user);
   await eventually(() => assert.deepEqual(codesAndKeys(errors), [['42501', [id]]]));
   await assertFollows(db, other);
-  await assertStores(db, id, headsOf(denied));
+  await assertStores(db, id, HEADS);
 });
 
 test('catching up gives up on a document that cannot be read', async () => {
   const db = await newStore();
-  const { repo, errors } = await newFollower(await newEditor(db));
+  const editor = await newEditor(db);
+  await db.query(`CREATE TABLE notes (id text PRIMARY KEY, title text); GRANT ALL ON notes TO ${editor.user};
+                  SELECT automerge_store.attach('notes', '{title}')`);
+  const { repo, errors } = await newFollower(editor, { table: 'notes' });
   const [unreadable, other] = [await newUntimedDocument(repo, DOC), await newUntimedDocument(repo, DOC)];
   const id = unreadable.documentId;
-  await policy(db, 'folded', `USING (CASE WHEN id = '${id}' THEN current_setting(id) = '' ELSE true END)`);
-  await save(db, id, Automerge.save(Automerge.from({ later: true })));
-  await assertFollows(db, other);
-  await eventually(() => assert.deepEqual(codesAndKeys(errors), [['42704', [id]]]));
+  await db.query(`
+    ALTER TABLE notes ENABLE ROW LEVEL SECURITY;
+    CREATE POLICY test ON notes USING (CASE WHEN id = '${id}' THEN length(title) / 0 = 0 ELSE true END);
+    UPDATE notes SET title = 'later'`);
+  await eventually(() => assert.equal(other.doc().title, 'later'));
+  await eventually(() => assert.deepEqual(codesAndKeys(errors), [['22012', [id]]]));
 });

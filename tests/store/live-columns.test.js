@@ -295,9 +295,9 @@ test('after each change of a random history, in any order, the columns are what 
       const { heads } = await user.save(id, change);
       assert.deepEqual(heads, reference.getHeads(), id);
       if (heads.length === 0) continue;
-      const { id: _, ...row } = await user.note(id);
+      const row = await user.note(id);
       const expected = content(reference);
-      assert.deepEqual(row, Object.fromEntries(keys.map((key) => [key, expected[key] ?? null])), id);
+      assert.deepEqual(row, { id, ...Object.fromEntries(keys.map((key) => [key, expected[key] ?? null])) });
 
       const since = await user.value("SELECT automerge_store.changes_since($1, $2, 'random')", id, followed);
       assert.equal(since.length, reference.saveSince(followed).length, id);
