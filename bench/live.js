@@ -1,8 +1,8 @@
 // What the benchmarks of live tables share: a table under row security, and a client's edits.
 import { actorId, Writer } from '../tests/support/changes.js';
-import { objectsOf } from '../tests/support/history.js';
 import { Random } from '../tests/support/random.js';
 import { withLoaded } from '../tests/support/reference.js';
+import { longestText } from './workload.js';
 
 /** @typedef {import('pg').Client} Db */
 /**
@@ -48,18 +48,14 @@ export const startOf = (save, at) =>
   withLoaded(save, (doc) => {
     const heads = at ?? doc.getHeads();
     const counters = heads.map((hash) => doc.getChangeMetaByHash(hash)?.maxOp ?? 0);
-    const [longest] = objectsOf(doc, heads)
-      .filter(({ type }) => type === 'text')
-      .map(({ id }) => ({ id, length: doc.length(id, heads) }))
-      .sort((a, b) => b.length - a.length);
+    const start = { heads, counter: Math.max(...counters) };
+    const id = longestText(doc)?.id;
+    const length = id ? doc.length(id, heads) : 0;
+    if (!id || length === 0) return start;
     const random = new Random(3);
-    const letters = Array.from({ length: longest?.length ? 50 : 0 }, () =>
-      doc.getCursor(longest.id, random.below(longest.length), heads),
-    );
     return {
-      heads,
-      counter: Math.max(...counters),
-      text: letters.length > 0 ? { id: longest.id, letters } : undefined,
+      ...start,
+      text: { id, letters: times(50, () => doc.getCursor(id, random.below(length), heads)) },
     };
   });
 

@@ -6,10 +6,10 @@ import { asJson, buffer, canonical, content, load } from '../tests/support/refer
 /** @typedef {ReturnType<typeof makeWorkload>} Workload */
 
 /**
- * The longest text that maps lead to, or a new one.
+ * The longest text that maps lead to, if there is one.
  * @param {Reference} doc
  */
-function findText(doc) {
+export function longestText(doc) {
   /** @type {{ id: string, path: string[] }[]} */
   const maps = [{ id: '_root', path: [] }];
   const texts = [];
@@ -21,7 +21,7 @@ function findText(doc) {
     }
   }
   texts.sort((a, b) => doc.length(b.id) - doc.length(a.id));
-  return texts[0] ?? { id: doc.putObject('_root', 'note', 'A short note.'), path: ['note'] };
+  return texts.at(0);
 }
 
 /**
@@ -47,7 +47,7 @@ function type(doc, text, letters) {
  */
 export function makeWorkload(original) {
   const slow = load(original, actorId(-1));
-  const text = findText(slow);
+  const text = longestText(slow) ?? { id: slow.putObject('_root', 'note', 'A short note.'), path: ['note'] };
   slow.put('_root', 'state', 'in review');
   type(slow, text.id, 'a');
   const doc = slow.fork(actorId(-2));

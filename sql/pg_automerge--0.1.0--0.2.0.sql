@@ -249,6 +249,9 @@ BEGIN
   IF EXISTS (SELECT FROM pg_class WHERE oid = ANY (leaves) AND (relkind <> 'r' OR relpersistence <> 'p')) THEN
     RAISE feature_not_supported USING
       MESSAGE = format('the rows of live table %s must lie in ordinary, logged tables', live);
+  ELSIF EXISTS (SELECT FROM pg_inherits WHERE inhrelid = live OR (inhparent = live AND model.relkind = 'r')) THEN
+    RAISE feature_not_supported USING
+      MESSAGE = format('live table %s cannot be a partition, or take part in inheritance', live);
   END IF;
 
   -- TRUNCATE fires only the triggers of the tables that it empties. Their WHEN ties these to the live table.
@@ -289,10 +292,16 @@ AS $$
 DECLARE
   live regclass;
 BEGIN
+  -- A role that may not read the catalogs has attached no table, and its commands must still work.
+  IF NOT (SELECT every(has_table_privilege(name, 'SELECT')) FROM unnest('{pg_trigger, pg_depend, pg_inherits}'::text[]) AS name) THEN
+    RETURN;
+  END IF;
   FOR live IN
     SELECT DISTINCT relid
     FROM pg_event_trigger_ddl_commands() command,
-      LATERAL (SELECT command.objid UNION SELECT relid::oid FROM pg_partition_ancestors(command.objid)) AS tables (relid)
+      LATERAL (
+        SELECT command.objid UNION SELECT relid::oid FROM pg_partition_ancestors(command.objid)
+        UNION SELECT inhparent FROM pg_inherits WHERE inhrelid = command.objid) AS tables (relid)
     WHERE command.classid = 'pg_class'::regclass AND EXISTS (
       SELECT FROM pg_depend d JOIN pg_trigger t ON (d.classid, d.objid) = (t.tableoid, t.oid)
       WHERE (d.refclassid, d.refobjid) = (command.classid, relid) AND tgconstrrelid = relid AND tgname = 'automerge_part_state')
@@ -316,6 +325,10 @@ DECLARE
   live regclass;
   has_lost_rows boolean := false;
 BEGIN
+  IF NOT EXISTS (SELECT FROM pg_event_trigger_dropped_objects() WHERE object_type = 'trigger' AND address_names[3] ^@ 'automerge_') THEN
+    RETURN;
+  END IF;
+
   -- Each trigger that has gone along with something else, and its table if that is still there.
   FOR lost IN
     SELECT address_names[3] AS name, (
@@ -328,7 +341,10 @@ BEGIN
       RAISE dependent_objects_still_exist USING
         MESSAGE = format('cannot drop a column or a table that live table %s needs', lost.survivor),
         HINT = 'First call automerge_store.attach() without the column, or automerge_store.detach().';
-    ELSIF lost.name ^@ 'automerge_part_' AND lost.survivor IS NOT NULL THEN
+    ELSIF lost.name ^@ 'automerge_part_' AND EXISTS (
+      SELECT FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
+      WHERE tgrelid = lost.survivor AND tgname = 'automerge_guard' AND proname = 'automerge_live_trigger')
+    THEN
       EXECUTE format('DROP TABLE %s', lost.survivor);
     END IF;
     has_lost_rows := has_lost_rows OR lost.name = 'automerge_truncate';

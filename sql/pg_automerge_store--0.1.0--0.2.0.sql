@@ -157,12 +157,12 @@ CREATE FUNCTION _argument_of(relation regclass, trigger_name text) RETURNS jsonb
     FROM pg_trigger WHERE tgrelid = relation AND tgname = trigger_name AND tgnargs = 1);
 COMMENT ON FUNCTION _argument_of IS 'internal: the JSON that a trigger is given';
 
-CREATE FUNCTION _attached_columns(live regclass) RETURNS TABLE (number smallint, kind text, key text)
+CREATE FUNCTION _attached_columns(live regclass) RETURNS TABLE (name text, kind text, key text)
   STABLE
 BEGIN ATOMIC
-  SELECT tgattr[place - 1], entry->>'kind', entry->>'key'
-  FROM pg_trigger, jsonb_array_elements(_argument_of(live, tgname)->'columns') WITH ORDINALITY AS entries (entry, place)
-  WHERE tgrelid = live AND tgname = 'automerge_columns';
+  SELECT attname::text, entry->>'kind', entry->>'key'
+  FROM pg_trigger, jsonb_array_elements(_argument_of(live, tgname)->'columns') WITH ORDINALITY AS entries (entry, place), pg_attribute
+  WHERE tgrelid = live AND tgname = 'automerge_columns' AND (attrelid, attnum) = (live, tgattr[place - 1]);
 END;
 COMMENT ON FUNCTION _attached_columns IS 'internal: the columns that attach() was given, if the table is attached';
 
@@ -175,6 +175,18 @@ BEGIN ATOMIC
   ORDER BY place;
 END;
 COMMENT ON FUNCTION _parts IS 'internal: the tables behind a live table, where it has them';
+
+CREATE FUNCTION _former_columns(live regclass) RETURNS TABLE (name text, kind text, key text)
+  STABLE
+BEGIN ATOMIC
+  SELECT * FROM _attached_columns(live)
+  UNION ALL
+  SELECT remembered.*
+  FROM _parts(live) AS part,
+    jsonb_to_recordset(_argument_of(relation, 'automerge_part_state')) AS remembered (name text, kind text, key text)
+  WHERE part.name = 'state' AND NOT EXISTS (SELECT FROM _attached_columns(live));
+END;
+COMMENT ON FUNCTION _former_columns IS 'internal: the columns that are attached, or were at detach()';
 
 -- `argument` outlasts detach().
 CREATE FUNCTION _link_part(live regclass, name text, part regclass, argument jsonb DEFAULT NULL) RETURNS void
@@ -255,6 +267,7 @@ BEGIN
     EXECUTE format('REVOKE ALL ON %s FROM %s', part, grantee);
   END LOOP;
   EXECUTE format('COMMENT ON TABLE %s IS %L', part, 'internal: holds the documents of a live table');
+  EXECUTE format('CREATE TRIGGER automerge_guard BEFORE TRUNCATE ON %s EXECUTE FUNCTION %s.automerge_live_trigger()', part, _home());
   PERFORM _link_part(live, name, part::regclass);
 END $$;
 COMMENT ON FUNCTION _create_part IS 'internal: make one of the tables behind a live table';
@@ -351,6 +364,8 @@ CREATE FUNCTION _attach(live regclass, mirror text[], lagging text[], edited_at 
 AS $$
 DECLARE
   largest_document CONSTANT bigint := 500 * 1024 * 1024;
+  former_id CONSTANT text :=
+    (SELECT name FROM _former_columns(live) JOIN pg_attribute ON (attrelid, attname) = (live, name) WHERE kind = 'id');
   wanted record;
   names text[] := '{}';
   columns jsonb := '[]';
@@ -368,8 +383,12 @@ BEGIN
     END IF;
   END IF;
 
-  id_column := coalesce(id_column,
-    (SELECT attname FROM _attached_columns(live) JOIN pg_attribute ON (attrelid, attnum) = (live, number) WHERE kind = 'id'),
+  IF id_column <> former_id THEN
+    RAISE invalid_parameter_value USING
+      MESSAGE = format('the documents of %s are known by column "%s"', live, former_id),
+      HINT = 'To start over, first call automerge_store.detach(.., drop_documents => true).';
+  END IF;
+  id_column := coalesce(id_column, former_id,
     (SELECT attname FROM pg_index JOIN pg_attribute ON (attrelid, attnum) = (indrelid, indkey[0])
      WHERE indrelid = live AND indisprimary AND indnkeyatts = 1),
     'id');
@@ -380,8 +399,7 @@ BEGIN
       SELECT 'id', id_column UNION ALL SELECT 'mirror', unnest(mirror) UNION ALL SELECT 'lagging', unnest(lagging)
       UNION ALL SELECT 'edited_at', edited_at WHERE edited_at IS NOT NULL
     ) AS given (kind, name)
-    LEFT JOIN pg_attribute ON attrelid = live AND attname = name
-    LEFT JOIN _attached_columns(live) AS old ON number = attnum
+    LEFT JOIN _former_columns(live) AS old USING (name)
   LOOP
     PERFORM _check_column(live, wanted.kind, wanted.name, wanted.uses);
     names := names || quote_ident(wanted.name);
@@ -400,8 +418,7 @@ BEGIN
     PERFORM fold(idle => '-1 day', max_documents => 2147483647, of => live);
     row_wins := ARRAY(SELECT key FROM _attached_columns(live) WHERE kind = 'mirror');
   ELSE
-    row_wins := ARRAY(
-      SELECT jsonb_array_elements_text(_argument_of(relation, 'automerge_part_state')) FROM _parts(live) WHERE name = 'state');
+    row_wins := ARRAY(SELECT key FROM _former_columns(live) WHERE kind IN ('mirror', 'lagging'));
   END IF;
 
   -- Triggers fire in the order of their names. Ours come last before a write, and first after it.
@@ -442,8 +459,12 @@ BEGIN
     RAISE wrong_object_type USING MESSAGE = format('%s is not a live table', live);
   ELSIF is_attached THEN
     PERFORM fold(idle => '-1 day', max_documents => 2147483647, of => live);
-    PERFORM _link_part(live, name, relation,
-      (SELECT coalesce(jsonb_agg(key), '[]') FROM _attached_columns(live) WHERE kind IN ('mirror', 'lagging')))
+    IF drop_documents IS NOT TRUE THEN
+      -- The next attach() takes the columns for the truth, so none may be behind.
+      EXECUTE format('SELECT %s.automerge_live_reconcile($1, $2, false)', _home())
+        USING live, ARRAY(SELECT key FROM _attached_columns(live) WHERE kind = 'mirror');
+    END IF;
+    PERFORM _link_part(live, name, relation, (SELECT jsonb_agg(attached) FROM _attached_columns(live) AS attached))
     FROM _parts(live) WHERE name = 'state';
     PERFORM _drop_triggers(live);
   END IF;
@@ -475,8 +496,8 @@ BEGIN
       AND (old.proname = '_logged_changes' OR (old.proname::text, old.proargtypes[0]) = ('_0_1_' || new.proname, new.proargtypes[0]))
     WHERE new.pronamespace = store AND new.proname = ANY ('{
       save, document, lock, load, changes_since, heads, announce, fold, remove, put_value, values_under, remove_values,
-      remove_value, digest, new_id, attach, detach, _home, _argument_of, _attached_columns, _parts, _link_part,
-      _create_part, _drop_triggers, _lock_own_table, _check_column, _finish_adopting, _attach}')
+      remove_value, digest, new_id, attach, detach, _home, _argument_of, _attached_columns, _parts, _former_columns,
+      _link_part, _create_part, _drop_triggers, _lock_own_table, _check_column, _finish_adopting, _attach}')
     ORDER BY new.oid, old.proname = '_logged_changes'
   LOOP
     EXECUTE format('ALTER FUNCTION %s OWNER TO %s', added.name, added.owner::regrole);

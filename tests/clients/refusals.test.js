@@ -9,6 +9,7 @@ import { eventually } from '../support/eventually.js';
 import {
   assertFollows,
   codesAndKeys,
+  headsOf,
   newAdapter,
   newDocumentId,
   newEditor,
@@ -161,6 +162,7 @@ test('a denial ends persisting, catching up, removing and storing a value alike'
   const id = denied.documentId;
   await trigger(db, 'state', `new.id = '${id}'`, 'RAISE insufficient_privilege');
   await trigger(db, 'key_values', `new.key[1] = '${id}'`, 'RAISE insufficient_privilege');
+  const stored = headsOf(denied);
   denied.change((doc) => (doc.title = 'denied'));
 
   await assert.rejects(storage.persist(denied), { name: 'StorageError', code: '42501' });
@@ -177,7 +179,7 @@ test('a denial ends persisting, catching up, removing and storing a value alike'
   await db.rows('SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = $1', editor.user);
   await eventually(() => assert.deepEqual(codesAndKeys(errors), [['42501', [id]]]));
   await assertFollows(db, other);
-  await assertStores(db, id, HEADS);
+  await assertStores(db, id, stored);
 });
 
 test('catching up gives up on a document that cannot be read', async () => {

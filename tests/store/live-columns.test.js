@@ -104,6 +104,22 @@ test('a row can be saved to in the statement that inserts it', async () => {
   await assertMirrored(root);
 });
 
+test('an UPDATE is not lost to a save in the same statement', async () => {
+  const { id } = await admin.create({ votes: new Automerge.Counter(0) });
+  await admin.rows(
+    `WITH updated AS (UPDATE notes SET votes = votes + 10 WHERE id = $1 RETURNING id)
+     SELECT FROM updated, automerge_store.save(id, automerge_increment(automerge_store.lock(id, 'notes'), '{votes}')::bytea, of => 'notes')`,
+    id,
+  );
+  assert.equal((await admin.content(id)).votes, 11);
+  await assertMirrored(root);
+  await admin.refusal(
+    '55000',
+    "WITH gone AS (DELETE FROM notes WHERE id = $1 RETURNING id) INSERT INTO notes (id, workspace) SELECT id, 'acme' FROM gone",
+    id,
+  );
+});
+
 test('new_id gives what automerge-repo accepts, also for a zero byte at the start', async () => {
   const ids = await root.value('SELECT array_agg(automerge_store.new_id()) FROM generate_series(1, 5000)');
   assert.ok(ids.every(isValidDocumentId));
@@ -234,7 +250,7 @@ test('a lagging column that cannot follow stays, and the document folds', async 
   await user.save(client.id, client.set({ short: 'abcd', long: 'abcd' }));
   assert.equal(await user.fold(client.id), true);
   assert.deepEqual(await user.note(client.id, 'short, long'), { short: 'abc', long: 'abcd' });
-  assert.match(user.notices.join(), /column "short" of document .* was left as it is/);
+  assert.match(user.notices.join(), /document .* keeps its old column "short"/);
 });
 
 test('max_bytes refuses a save and an UPDATE, and no lowered limit makes a document unreadable', async () => {

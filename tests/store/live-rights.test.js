@@ -251,6 +251,57 @@ test('a deferred constraint rejects an orphan, and not the save that releases it
   assert.deepEqual(await rejectedCodes(users, client), ['23503']);
 });
 
+test("what a caller has deferred is neither run as another role, nor held against another's edit", async () => {
+  const users = await newNotes();
+  const { root, admin, editor } = users;
+  await root.query(`CREATE TABLE titles (title text PRIMARY KEY); INSERT INTO titles VALUES ('Plan');
+                    ALTER TABLE notes ADD FOREIGN KEY (title) REFERENCES titles INITIALLY DEFERRED`);
+  await editor.query(`
+    CREATE TEMP TABLE own (id integer PRIMARY KEY, parent integer REFERENCES own INITIALLY DEFERRED);
+    CREATE FUNCTION pg_temp.tell() RETURNS trigger LANGUAGE plpgsql
+      AS $$ BEGIN RAISE NOTICE '% %', current_user, current_setting('app.token', true); RETURN NULL; END $$;
+    CREATE CONSTRAINT TRIGGER "A" AFTER INSERT ON own INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION pg_temp.tell();
+    SET app.token = 'mine'`);
+  await admin.query("SET app.token = 'secret'");
+  const client = await admin.create();
+  const first = client.type('a');
+  await admin.save(client.id, client.set({ locked: true }));
+  await editor.query('BEGIN; INSERT INTO own VALUES (1, 2)');
+  await editor.save(client.id, first);
+  await editor.fold(client.id);
+  await editor.query('INSERT INTO own VALUES (2); COMMIT');
+  assert.deepEqual(new Set(editor.notices), new Set([`${editor.user} mine`]));
+  assert.deepEqual(await root.note(client.id, 'locked, body'), { locked: true, body: 'aOnce' });
+});
+
+test('a stranger learns nothing from a fold or a deletion, and a grant on all tables gives no more', async () => {
+  const { root, editor, stranger, roles } = await newNotes();
+  await root.query("ALTER TABLE notes ADD CHECK (body NOT LIKE 'secret%')");
+  const client = await editor.create();
+  await editor.save(client.id, client.type('secret'));
+  assert.equal(await stranger.value("SELECT automerge_store.fold(of => 'notes')"), 1);
+  assert.deepEqual(stranger.notices, ['a document of table notes keeps its old column "body"']);
+
+  await editor.rows("SELECT automerge_store.put_value(ARRAY[$1, 'meta'], '', of => 'notes')", client.id);
+  await editor.query('DELETE FROM notes');
+  assert.deepEqual(await stranger.rows("SELECT * FROM automerge_store.values_under('{}', 'notes')"), []);
+
+  await root.query(
+    `GRANT ALL ON ALL TABLES IN SCHEMA public TO ${roles.stranger}; REVOKE ALL ON notes FROM ${roles.stranger}`,
+  );
+  await stranger.refusal('42501', 'TRUNCATE notes_automerge_folded');
+  await stranger.query(`CREATE OR REPLACE TRIGGER automerge_guard BEFORE INSERT ON notes_automerge_state
+                        FOR EACH ROW WHEN (new.id <> '') EXECUTE FUNCTION automerge_live_trigger()`);
+  await editor.refusesSave('42P17', 'new', client.whole());
+});
+
+test('a role that may only insert can save a new document, and no more', async () => {
+  const { root, admin, roles } = await newNotes();
+  await root.query(`REVOKE UPDATE ON notes FROM ${roles.admin}`);
+  const client = await admin.create();
+  await admin.refusesSave('42501', client.id, client.type('a'));
+});
+
 test('a hostile search_path runs no code for the owner, nor changes a result', async () => {
   const { root, editor, roles } = await newNotes();
   const decoy = (signature, result) =>

@@ -91,6 +91,55 @@ test('detach keeps the documents for the next attach, or drops them', async () =
   assert.equal(await tablesLike(owner, 'notes'), 1);
 });
 
+test('detach remembers the id and the keys, and leaves no column behind its documents', async () => {
+  const { root } = await newNotes();
+  root.table = 'pages';
+  await root.query(`
+    CREATE TABLE pages (slug serial PRIMARY KEY, id text UNIQUE, title text, body varchar(5));
+    SELECT automerge_store.attach('pages', '{title}', '{body}', id_column => 'id');
+    ALTER TABLE pages RENAME title TO heading`);
+  const client = await root.create();
+  await root.save(client.id, client.type('Too long '));
+  assert.match(
+    (await root.refusal('22001', "SELECT automerge_store.detach('pages')")).where,
+    new RegExp(client.id),
+  );
+  await root.query(
+    "SELECT automerge_store.attach('pages', '{heading}'), automerge_store.detach('pages'); ALTER TABLE pages ALTER body TYPE text",
+  );
+  await root.refusal('22023', "SELECT automerge_store.attach('pages', id_column => 'slug')");
+  await root.query("SELECT automerge_store.attach('pages', '{heading}', '{body}')");
+  await root.save(client.id, client.set({ title: 'Kept' }));
+  assert.deepEqual(await root.note(client.id, 'heading, body'), { heading: 'Kept', body: 'Too long Once' });
+});
+
+test('other tables are left alone, and a live one stays out of inheritance', async () => {
+  const { root, viewer } = await newNotes();
+  await root.refusal('0A000', 'CREATE TABLE child () INHERITS (notes)');
+  await root.query(`
+    CREATE TABLE plain ();
+    CREATE FUNCTION fire() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+    CREATE TRIGGER automerge_part_state AFTER INSERT ON plain EXECUTE FUNCTION fire();
+    DROP FUNCTION fire CASCADE;
+    REVOKE SELECT ON pg_trigger, pg_class FROM PUBLIC`);
+  assert.equal(await tablesLike(root, 'plain'), 1);
+  await viewer.query('CREATE TEMP TABLE own (); ALTER TABLE own ADD n integer; DROP TABLE own');
+});
+
+test('a partition that is left half detached keeps its documents', async () => {
+  const { root } = await newNotes({ partitioned: true });
+  const client = await root.create({ extra: 1 });
+  await root.query('DROP TABLE notes_rest');
+  await root.refusal('55000', 'ALTER TABLE notes DETACH PARTITION notes_acme CONCURRENTLY');
+  await root.query(`
+    CREATE TABLE notes_new PARTITION OF notes FOR VALUES IN ('new');
+    SELECT automerge_store.detach('notes');
+    ALTER TABLE notes DETACH PARTITION notes_acme FINALIZE;
+    ALTER TABLE notes ATTACH PARTITION notes_acme FOR VALUES IN ('acme');
+    ${ATTACH}`);
+  assert.equal((await root.content(client.id)).extra, 1);
+});
+
 test('renaming changes nothing for clients, and dropping is followed or refused', async () => {
   const { root, owner, editor, roles } = await newNotes();
   const client = await editor.create();

@@ -53,6 +53,8 @@ async function addOddities(db) {
   await db.query(`
     CREATE INDEX by_store_title ON automerge_store.folded ((doc->>'title'));
     CREATE VIEW titles AS SELECT id, doc->>'title' AS title FROM automerge_store.documents;
+    CREATE VIEW sizes AS SELECT id, length(automerge_store.load(id)) FROM automerge_store.state;
+    CREATE FUNCTION put(id text, bytes bytea) RETURNS text[] SECURITY DEFINER RETURN (automerge_store.save(id, bytes)).heads;
     GRANT USAGE ON SCHEMA automerge_store TO PUBLIC;
     GRANT SELECT ON automerge_store.documents TO PUBLIC`);
 }
@@ -61,6 +63,7 @@ const everythingIn = async (db) => ({
   ...(await snapshot(db)),
   store: await storeRows(db),
   titles: await db.rows('SELECT * FROM titles ORDER BY id'),
+  sizes: await db.rows('SELECT * FROM sizes ORDER BY id'),
   grants: await db.value("SELECT relacl FROM pg_class WHERE oid = 'automerge_store.documents'::regclass"),
 });
 
@@ -86,7 +89,7 @@ test('a database of the released version', { skip }, async (t) => {
     await assertStores(db, 'doc', typist.doc.getHeads());
     await db.refusal('55000', "SELECT automerge_store.save('gone', '')");
     const change = new Writer(actorId(3)).change([{ action: 'set', key: 'k', value: 1 }]);
-    assert.ok((await save(db, 'late author', change)).heads.includes(hashOf(change)));
+    assert.ok((await db.value("SELECT put('late author', $1)", change)).includes(hashOf(change)));
     assert.equal(await db.value("SELECT automerge_store.fold('late author')"), true);
     assert.ok(
       await db.value(
@@ -99,6 +102,11 @@ test('a database of the released version', { skip }, async (t) => {
       ),
       { k: true },
     );
+
+    await db.query(`CREATE TABLE notes (id text PRIMARY KEY, title text);
+                    SELECT automerge_store.attach('notes', '{title}', adopt => true)`);
+    await assertStores(db, 'doc', typist.doc.getHeads(), 'notes');
+    assert.equal(await db.value("SELECT title FROM notes WHERE id = 'late author'"), 'shared');
   }
 
   execFileSync('cmake', ['--install', process.env.EXTENSION_BUILD], {

@@ -7,12 +7,14 @@ extern "C" {
 namespace pg_automerge::store {
 
 ActingAs::ActingAs(Oid role, Policies policies) {
+  ++depth;
   GetUserIdAndSecContext(&caller_, &caller_context_);
   SetUserIdAndSecContext(role, (caller_context_ & ~SECURITY_NOFORCE_RLS) | SECURITY_LOCAL_USERID_CHANGE |
                                    (policies == Policies::kSpareOwner ? SECURITY_NOFORCE_RLS : 0));
 }
 
 ActingAs::~ActingAs() {
+  --depth;
   // After an error, the rollback restores both.
   if (std::uncaught_exceptions() != exceptions_) return;
   if (setting_level_ != 0) AtEOXact_GUC(true, setting_level_);

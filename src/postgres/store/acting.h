@@ -18,12 +18,16 @@ class ActingAs {
   ActingAs& operator=(const ActingAs&) = delete;
   ~ActingAs();
 
+  static bool is_in_effect() { return depth != 0; }
+
   // Each setting lasts as long as this object.
   void set(const char* name, const char* value);
   // Code of users must not run for a role on the path of another. Temporary tables come last on this one.
   void use_search_path(const std::string& path);
 
  private:
+  static inline int depth = 0;
+
   Oid caller_ = InvalidOid;
   int caller_context_ = 0;
   int setting_level_ = 0;

@@ -49,10 +49,7 @@ std::string Collection::expand(ByteView sql) const {
 
 Result Collection::run(ByteView sql, const Parameters& parameters) const {
   std::optional<ActingAs> owner;
-  if (live() != nullptr) {
-    owner.emplace(live()->owner, ActingAs::Policies::kSpareOwner);
-    if (live()->parts_have_triggers) owner->use_search_path(live()->search_path);
-  }
+  if (live() != nullptr) owner.emplace(live()->owner, ActingAs::Policies::kSpareOwner);
   return store::run(expand(sql), parameters, view_);
 }
 
@@ -206,9 +203,15 @@ bool DocumentRows::erase() const {
   const bool existed = run("DELETE FROM {folded} WHERE id {=} $1").any();
   for (const char* part : {"{log}", "{orphans}", "{rejected}"})
     run(std::string("DELETE FROM ") + part + " WHERE id {=} $1");
-  // The keys that start with a prefix lie from it up to the same with a greater last part.
-  run("DELETE FROM {key_values} WHERE key {>=} ARRAY[$1, $2] AND key {<} ARRAY[$1, $3]",
-      {text_parameter("sync-state"), text_parameter("sync-state\x01")});
+  // The keys that start with a prefix lie from it up to the same with a greater last part. Behind a live
+  // table, no row would be left to guard the document's other keys.
+  if (collection.live() != nullptr) {
+    run("DELETE FROM {key_values} WHERE key {>=} ARRAY[$1] AND key {<} ARRAY[$2]",
+        {text_parameter(id + '\x01')});
+  } else {
+    run("DELETE FROM {key_values} WHERE key {>=} ARRAY[$1, $2] AND key {<} ARRAY[$1, $3]",
+        {text_parameter("sync-state"), text_parameter("sync-state\x01")});
+  }
   SummaryPages(*this).erase({});
   return existed;
 }

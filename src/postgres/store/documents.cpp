@@ -4,6 +4,7 @@
 #include "automerge/log/log.h"
 #include "postgres/store/attempt.h"
 #include "postgres/store/orphans.h"
+#include "postgres/store/reconcile.h"
 #include "postgres/store/row.h"
 #include "postgres/store/take.h"
 
@@ -28,18 +29,20 @@ struct Locked {
 
 // The state of a row that the caller has locked. The row's own statement may not have fired its triggers yet.
 State lock_state_of_row(const DocumentRows& document) {
+  if (RowsAhead::are_possible()) catch_up_with_row(document);
   State state = document.lock_or_insert_state();
   if (!state.heads.empty() || document.exists()) return state;
   return create_from_row(document, state, LiveRow(document).read().value_or(Cells()));
 }
 
 Locked lock_live(const DocumentRows& document) {
+  const LiveTable& table = *document.collection.live();
   const LiveRow row(document);
   for (bool has_met_document = false;; has_met_document = true) {
-    if (const std::optional<LiveRow::Lock> lock = row.lock())
+    if (const std::optional<LiveRow::Lock> lock = may_update(table) ? row.lock() : std::nullopt)
       return {lock_state_of_row(document), lock->passes_check};
     if (has_met_document && document.exists()) row.refuse();
-    require_inserting(*document.collection.live());
+    require_inserting(table);
     if (document.insert_state()) return {};
 
     // The document may be hidden, or just made. Then its row must be locked first, so this lock has to go
@@ -123,8 +126,15 @@ bool bury(const DocumentRows& document) {
   return document.erase();
 }
 
+void throw_removed_id(const DocumentRows& document) {
+  throw SqlError(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "document \"" + document.id + "\" was removed",
+                 "Clients that still hold it would merge it into a new one of that id.",
+                 "Use a new id, or let the table's owner run: DELETE FROM " +
+                     document.collection.layout().names[kState] + " WHERE removed_at IS NOT NULL");
+}
+
 State create_from_row(const DocumentRows& document, const State& state, const Cells& row) {
-  if (state.is_removed) throw_removed(document);
+  if (state.is_removed) throw_removed_id(document);
   const size_t keyed = std::min(row.size(), document.collection.live()->columns.size());
   automerge::ValueInMemory empty(automerge::kEmptyDocument);
   const Bytes change =

@@ -28,6 +28,9 @@ std::optional<State> visible_state(const DocumentRows& document);
 // Leaves a tombstone, and says whether there was a document.
 bool bury(const DocumentRows& document);
 
+// For a live row whose id is that of a removed document.
+[[noreturn]] void throw_removed_id(const DocumentRows& document);
+
 // Makes the document of a live row, from what LiveRow::read() gave. `state` is locked. 55000 for a tombstone.
 State create_from_row(const DocumentRows& document, const State& state, const Cells& row);
 

@@ -18,6 +18,18 @@ constexpr uint64_t kSmallestWithLog = 3 << 10;
 constexpr uint64_t kLeastWork = 32 << 10;
 constexpr uint64_t kLeastLiveWork = 256 << 10;
 
+// fold_idle() reaches rows that its caller may not see, and a reason may quote them.
+void warn_of(const DocumentRows& document, const std::string& problem, const ErrorData& cause) {
+  const LiveTable* table = document.collection.live();
+  const std::string message = "document \"" + document.id + "\" " + problem;
+  if (table == nullptr || LiveRow(document).is_visible()) return warn(message, cause);
+  call_server([&] {
+    ereport(WARNING, errmsg_internal("a document of table %s %s", table->name.c_str(), problem.c_str()),
+            errdetail_log("%s: %s", message.c_str(), cause.message),
+            errhint("The server log says which, and why."));
+  });
+}
+
 // `cells` are as the row has them.
 ErrorData* try_refreshing(const DocumentRows& document, const State& state, ByteView stored,
                           std::span<const Cell> cells) {
@@ -31,11 +43,9 @@ ErrorData* try_refreshing(const DocumentRows& document, const State& state, Byte
                         : Cell{&column, as_document_holds(column, TimestampTzGetDatum(state.updated_at))};
         if (!same_value(column, cell.value, fresh.value)) stale.push_back(fresh);
       }
-      const LiveRow row(document);
-      if (stale.empty()) return;
-      row.rehearse_commit([&] { row.update_for_system(stale); });
-      row.update_for_system(stale);
     });
+    const LiveRow row(document);
+    if (!stale.empty()) row.write_committably([&] { row.update_for_system(stale); });
     return true;
   });
 }
@@ -66,8 +76,7 @@ void refresh_lagging(const DocumentRows& document, const State& state, ByteView 
   if (cells.empty() || try_refreshing(document, state, stored, cells) == nullptr) return;
   for (const Cell& cell : cells) {
     if (const ErrorData* error = try_refreshing(document, state, stored, {&cell, 1})) {
-      warn("column \"" + cell.column->name + "\" of document \"" + document.id + "\" was left as it is",
-           *error);
+      warn_of(document, "keeps its old column \"" + cell.column->name + '"', *error);
     }
   }
 }
@@ -108,7 +117,7 @@ int fold_idle(const Collection& collection, Datum idle, int most) {
                  ByteView(error->funcname) == "aclcheck_error") {
         throw ServerError{error};
       } else {
-        warn("document \"" + document.id + "\" could not be folded", *error);
+        warn_of(document, "could not be folded", *error);
       }
     });
   }

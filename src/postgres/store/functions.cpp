@@ -123,7 +123,10 @@ SQL_FUNCTION(automerge_store_fold) {
 SQL_FUNCTION(automerge_store_fold_idle) {
   const Collection collection = Collection::of_argument(fcinfo, 2, View::kUsual);
   if (PG_ARGISNULL(0) || PG_ARGISNULL(1)) PG_RETURN_NULL();
-  if (collection.live() != nullptr) require_updating(*collection.live());
+  if (collection.live() != nullptr) {
+    require_reading(*collection.live());
+    require_updating(*collection.live());
+  }
   PG_RETURN_INT32(fold_idle(collection, PG_GETARG_DATUM(0), PG_GETARG_INT32(1)));
 }
 

@@ -169,6 +169,20 @@ Oid document_type(Oid function) {
   return call_server([=] { return document_type_for(function); });
 }
 
+// A part is written as its owner, and a grant on all tables lets others put triggers on it.
+void require_no_foreign_trigger(const Description& part, const Trigger& definition) {
+  int links = 0;
+  for (const Trigger& trigger : part.all_triggers()) {
+    const bool is_ours = trigger.tgfoid == definition.tgfoid &&
+                         (trigger.tgconstraint != InvalidOid ? ++links == 1 : trigger.tgqual == nullptr);
+    if (is_ours || trigger.tgisinternal) continue;
+    throw SqlError(
+        ERRCODE_INVALID_OBJECT_DEFINITION,
+        std::string("table ") + part.qualified_name + " holds automerge documents, and may have no trigger",
+        {}, std::string("Drop the trigger \"") + trigger.tgname + "\".");
+  }
+}
+
 SharedLayout read_live_layout(const Description& table, Oid function) {
   const Trigger* definition = table.definition();
   if (definition == nullptr) {
@@ -188,7 +202,7 @@ SharedLayout read_live_layout(const Description& table, Oid function) {
                       std::ranges::any_of(part.all_triggers(), is_link),
                   table);
     layout.names.at(index) = part.qualified_name;
-    layout.live->parts_have_triggers |= part.all_triggers().size() > 1;
+    require_no_foreign_trigger(part, *definition);
   }
   return std::make_shared<const Layout>(std::move(layout));
 }

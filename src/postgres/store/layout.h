@@ -37,7 +37,6 @@ struct LiveTable {
   std::string qualified_name;
   bool is_partitioned;
   bool has_deferrable_triggers;
-  bool parts_have_triggers;  // of users
   Column id;
   std::optional<Column> edited_at;
   std::vector<Column> columns;  // mirrored and lagging, by key

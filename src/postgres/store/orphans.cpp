@@ -123,12 +123,13 @@ class Release {
       taken = state.is_removed ? Taken() : take(document_, state, batch, Origin::kOrphans);
     };
     if (table_ == nullptr) return take_batch();
-    sender.act(*table_, [&] {
-      const LiveRow row(document_);
-      const std::optional<LiveRow::Lock> lock = row.lock();
-      row.rehearse_commit(take_batch);
-      take_batch();
-      if (taken.grew && !(lock && (lock->passes_check || taken.wrote_row))) row.refuse();
+    const LiveRow row(document_);
+    row.write_committably([&] {
+      sender.act(*table_, [&] {
+        const std::optional<LiveRow::Lock> lock = row.lock();
+        take_batch();
+        if (taken.grew && !(lock && (lock->passes_check || taken.wrote_row))) row.refuse();
+      });
     });
   }
 

@@ -16,6 +16,18 @@ namespace {
 
 constexpr ByteView kRowId = R"(live.{id}::pg_catalog.text COLLATE pg_catalog."C")";
 
+// An error in a pass over a whole table must say where.
+void naming_in_errors(const DocumentRows& document, const std::function<void()>& work) {
+  ErrorContextCallback context{error_context_stack,
+                               [](void* id) { errcontext("document \"%s\"", static_cast<const char*>(id)); },
+                               const_cast<char*>(document.id.c_str())};
+  call_server([&] {
+    error_context_stack = &context;
+    guard([&] { work(); });
+    error_context_stack = context.previous;
+  });
+}
+
 void for_each_document(const Collection& collection, const std::string& query,
                        const std::function<void(const DocumentRows&)>& visit) {
   std::optional<TextCursor> ids;
@@ -23,9 +35,12 @@ void for_each_document(const Collection& collection, const std::string& query,
     std::optional<ActingAs> owner;
     if (collection.live() != nullptr)
       owner.emplace(collection.live()->owner, ActingAs::Policies::kSpareOwner);
-    ids.emplace(collection.expand(query));
+    ids.emplace(query);
   }
-  ids->for_each([&](ByteView id) { visit(DocumentRows(collection, id)); });
+  ids->for_each([&](ByteView id) {
+    const DocumentRows document(collection, id);
+    naming_in_errors(document, [&] { visit(document); });
+  });
 }
 
 // A row with its document, both locked. The document is made if there is none.
@@ -105,7 +120,8 @@ void make_agree(const DocumentRows& document, const ColumnTest& row_wins) {
 void adopt_documents(const Collection& collection, Oid function) {
   const Collection built_in(built_in_layout(function), View::kLatest);
   for_each_document(
-      built_in, "SELECT id FROM {state} WHERE removed_at IS NULL", [&](const DocumentRows& source) {
+      built_in, built_in.expand("SELECT id FROM {state} WHERE removed_at IS NULL"),
+      [&](const DocumentRows& source) {
         const DocumentRows target(collection, source.id);
         if (const std::unique_ptr<Loaded> loaded = source.load()) {
           const Origin origin = LiveRow(target).read() ? Origin::kAdoptedForRow : Origin::kAdopted;
@@ -129,18 +145,6 @@ Collection owned_collection(FunctionCallInfo fcinfo) {
   return collection;
 }
 
-// An error in a pass over a whole table must say where.
-void naming_in_errors(const DocumentRows& document, const std::function<void()>& work) {
-  ErrorContextCallback context{error_context_stack,
-                               [](void* id) { errcontext("document \"%s\"", static_cast<const char*>(id)); },
-                               const_cast<char*>(document.id.c_str())};
-  call_server([&] {
-    error_context_stack = &context;
-    guard([&] { work(); });
-    error_context_stack = context.previous;
-  });
-}
-
 void require_ids(const Collection& collection) {
   if (!collection.run("SELECT FROM {table} WHERE {id} IS NULL LIMIT 1", {}).any()) return;
   throw SqlError(ERRCODE_NOT_NULL_VIOLATION, "table " + collection.live()->name + " has a row without an id");
@@ -153,16 +157,34 @@ void write_row_to_document(const DocumentRows& document, const ColumnTest& is_wr
                      [&](const Pair& /*pair*/, const Cell& cell) { return is_written(*cell.column); });
 }
 
-void take_inserted_row(const DocumentRows& document) {
+void catch_up_with_row(const DocumentRows& document) {
   write_and_announce(
       document, [](const Pair& pair, const Cell& cell) { return !cell.column->lags && pair.differs(cell); });
 }
 
+bool RowsAhead::are_possible() { return count != 0 && transaction == GetTopFullTransactionIdIfAny().value; }
+
+void RowsAhead::add() {
+  count = are_possible() ? count + 1 : 1;
+  transaction = call_server(GetTopFullTransactionId).value;
+}
+
+void RowsAhead::remove() { count -= are_possible() ? 1 : 0; }
+
 void bury_documents_without_rows(const Collection& collection) {
-  for_each_document(collection,
-                    "SELECT id FROM {folded} AS folded WHERE NOT EXISTS (SELECT FROM {table} AS live WHERE " +
-                        std::string(kRowId) + " {=} folded.id)",
-                    bury);
+  const std::string has_row = collection.expand(" AS live WHERE " + std::string(kRowId) + " {=} folded.id)");
+  std::string query =
+      collection.expand("SELECT id FROM {folded} AS folded WHERE NOT EXISTS (SELECT FROM {table}") + has_row;
+  // A refused DETACH PARTITION CONCURRENTLY leaves its partition half detached, and out of the table's sight.
+  const Result leaving = collection.run(
+      "SELECT inhrelid::pg_catalog.regclass::pg_catalog.text FROM pg_catalog.pg_inherits WHERE "
+      "inhdetachpending"
+      " AND $1 {=} ANY (SELECT relid::pg_catalog.oid FROM pg_catalog.pg_partition_ancestors(inhparent))",
+      {{OIDOID, ObjectIdGetDatum(collection.live()->oid)}});
+  for (uint64_t row = 0; row < leaving.count(); ++row) {
+    query.append(" AND NOT EXISTS (SELECT FROM ").append(leaving.content(0, TEXTOID, row)).append(has_row);
+  }
+  for_each_document(collection, query, bury);
 }
 
 // After attach(): (table, keys for which the row wins, adopt).
@@ -175,12 +197,10 @@ SQL_FUNCTION(automerge_live_reconcile) {
   require_ids(collection);
   bury_documents_without_rows(collection);
   if (PG_GETARG_BOOL(2)) adopt_documents(collection, fcinfo->flinfo->fn_oid);
-  for_each_document(collection, "SELECT " + std::string(kRowId) + " FROM {table} AS live",
+  for_each_document(collection, collection.expand("SELECT " + std::string(kRowId) + " FROM {table} AS live"),
                     [&](const DocumentRows& document) {
-                      naming_in_errors(document, [&] {
-                        make_agree(document, [&](const Column& column) {
-                          return std::ranges::find(keys, column.key) != keys.end();
-                        });
+                      make_agree(document, [&](const Column& column) {
+                        return std::ranges::find(keys, column.key) != keys.end();
                       });
                     });
   PG_RETURN_VOID();
@@ -194,12 +214,12 @@ SQL_FUNCTION(automerge_live_sweep) {
   // Reading a row refuses an id that occurs twice.
   for_each_document(
       collection,
-      "SELECT id FROM (SELECT " + std::string(kRowId) +
+      collection.expand(
+          "SELECT id FROM (SELECT " + std::string(kRowId) +
           " AS id FROM {table} AS live) AS ids LEFT JOIN (SELECT id AS stored FROM {folded}) AS folded"
-          " ON stored {=} id GROUP BY id HAVING pg_catalog.count(stored) {<>} 1",
+          " ON stored {=} id GROUP BY id HAVING pg_catalog.count(stored) {<>} 1"),
       [](const DocumentRows& document) {
-        naming_in_errors(document,
-                         [&] { make_agree(document, [](const Column& /*column*/) { return true; }); });
+        make_agree(document, [](const Column& /*column*/) { return true; });
       });
   PG_RETURN_VOID();
 }

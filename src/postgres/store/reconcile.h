@@ -11,8 +11,21 @@ using ColumnTest = std::function<bool(const Column&)>;
 // the row has none.
 void write_row_to_document(const DocumentRows& document, const ColumnTest& is_written);
 
-// The same for a row that has just been inserted, or has moved between partitions with its document.
-void take_inserted_row(const DocumentRows& document);
+// The same for whichever mirrored columns differ from the document.
+void catch_up_with_row(const DocumentRows& document);
+
+// From a row's update until its statement fires the trigger after it, the row is ahead of its document. This
+// counts such rows in the present transaction. It may count too many.
+class RowsAhead {
+ public:
+  static void add();
+  static void remove();
+  static bool are_possible();
+
+ private:
+  static inline uint64_t transaction = 0;
+  static inline uint64_t count = 0;
+};
 
 // Removes the documents whose rows are gone. The collection must see the latest rows.
 void bury_documents_without_rows(const Collection& collection);

@@ -29,11 +29,10 @@ void require(bool is_allowed, const LiveTable& table) {
   if (!is_allowed) call_server([&] { aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_TABLE, table.name.c_str()); });
 }
 
-void require_on_any_column(const LiveTable& table, AclMode mode) {
-  require(may_on_table(table, mode) || call_server([&] {
-            return pg_attribute_aclcheck_all(table.oid, GetUserId(), mode, ACLMASK_ANY) == ACLCHECK_OK;
-          }),
-          table);
+bool may_on_any_column(const LiveTable& table, AclMode mode) {
+  return may_on_table(table, mode) || call_server([&] {
+           return pg_attribute_aclcheck_all(table.oid, GetUserId(), mode, ACLMASK_ANY) == ACLCHECK_OK;
+         });
 }
 
 // The statement would refuse too, but name only the table.
@@ -92,9 +91,11 @@ void require_reading(const LiveTable& table) {
       table);
 }
 
-void require_updating(const LiveTable& table) { require_on_any_column(table, ACL_UPDATE); }
+bool may_update(const LiveTable& table) { return may_on_any_column(table, ACL_UPDATE); }
 
-void require_inserting(const LiveTable& table) { require_on_any_column(table, ACL_INSERT); }
+void require_updating(const LiveTable& table) { require(may_update(table), table); }
+
+void require_inserting(const LiveTable& table) { require(may_on_any_column(table, ACL_INSERT), table); }
 
 void refuse_edit(const std::string& message) { throw SqlError(ERRCODE_INSUFFICIENT_PRIVILEGE, message); }
 
@@ -194,14 +195,20 @@ void LiveRow::update_for_system(const Cells& cells) const {
   document_.collection.as_system([&] { run_update(cells, true); });
 }
 
-void LiveRow::rehearse_commit(const std::function<void()>& write) const {
-  if (!table_.has_deferrable_triggers) return;
-  ErrorData* error = attempt([&] {
-    write();
-    call_server([] { AfterTriggerSetState(makeNode(ConstraintsSetStmt)); });  // ALL IMMEDIATE
-    return false;
-  });
-  if (error != nullptr) throw ServerError{error};
+void LiveRow::write_committably(const std::function<void()>& write) const {
+  // Making constraints immediate fires what the transaction has deferred so far. That must happen as its own
+  // user, and a failure there says nothing about the write.
+  if (table_.has_deferrable_triggers && !ActingAs::is_in_effect()) {
+    bool has_begun = false;
+    ErrorData* error = attempt([&] {
+      call_server([] { AfterTriggerSetState(makeNode(ConstraintsSetStmt)); });  // ALL IMMEDIATE
+      has_begun = true;
+      write();
+      return false;
+    });
+    if (error != nullptr && has_begun) throw ServerError{error};
+  }
+  write();
 }
 
 OwnWrite::OwnWrite(const DocumentRows& of, Kind what, const Cells& written)

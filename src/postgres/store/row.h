@@ -7,6 +7,9 @@
 
 namespace pg_automerge::store {
 
+// Any column, whatever the rows.
+bool may_update(const LiveTable& table);
+
 // These three are 42501 unless the caller has the privilege, whatever the rows. A document shows all its
 // columns, so reading takes the right to select them all.
 void require_reading(const LiveTable& table);
@@ -47,9 +50,9 @@ class LiveRow {
   [[nodiscard]] std::optional<Cells> read() const;
   void update_for_system(const Cells& cells) const;
 
-  // Raises now what the table's deferred constraints and triggers would raise at the commit after `write`,
-  // which it runs and rolls back. Where the table has none, it does nothing.
-  void rehearse_commit(const std::function<void()>& write) const;
+  // Runs `write`, which may change roles. If the table has deferred constraints or triggers, it first
+  // rehearses that, and raises now what they would raise at the commit.
+  void write_committably(const std::function<void()>& write) const;
 
  private:
   [[nodiscard]] std::string where() const;

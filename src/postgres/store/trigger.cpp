@@ -8,6 +8,7 @@ extern "C" {
 #include "access/htup_details.h"
 #include "access/xact.h"
 #include "commands/trigger.h"
+#include "utils/acl.h"
 #include "utils/rel.h"
 #include "utils/timestamp.h"
 }
@@ -44,6 +45,7 @@ class RowEvent {
       }
       is_edit = is_edit || (!is_by_system() && is_changed(column));
     }
+    if (updates_mirrors()) RowsAhead::add();
     if (table_.edited_at && is_edit) {
       set(*table_.edited_at,
           as_document_holds(*table_.edited_at, TimestampTzGetDatum(GetCurrentTransactionStartTimestamp())));
@@ -55,12 +57,17 @@ class RowEvent {
     const DocumentRows document(collection_, id_);
     if (new_ == nullptr) {
       // A row that moves between partitions is deleted and inserted.
-      if (!LiveRow(document).read()) bury(document);
+      if (!LiveRow(document).read()) {
+        bury(document);
+      } else if (!table_.is_partitioned) {
+        throw_removed_id(document);
+      }
       return;
     }
     if (old_ == nullptr && (own_ == nullptr || own_->kind != OwnWrite::Kind::kInsert))
-      return take_inserted_row(document);
+      return catch_up_with_row(document);
 
+    if (updates_mirrors()) RowsAhead::remove();
     if (old_ != nullptr) check_keys();  // a later trigger may have changed them
     const auto is_news = [&](const Column& column) {
       const Cell* written = own_ != nullptr ? own_->cell_of(column) : nullptr;
@@ -91,6 +98,10 @@ class RowEvent {
 
   [[nodiscard]] bool is_changed(const Column& column) const {
     return !same_value(column, value(old_, column), value(new_, column));
+  }
+  [[nodiscard]] bool updates_mirrors() const {
+    return old_ != nullptr && own_ == nullptr &&
+           std::ranges::any_of(table_.columns, [&](const Column& column) { return is_changed(column); });
   }
   [[nodiscard]] bool is_by_system() const { return own_ != nullptr && own_->kind == OwnWrite::Kind::kSystem; }
 
@@ -129,6 +140,18 @@ class RowEvent {
   std::string id_;
 };
 
+// Row security does not cover TRUNCATE, which a grant on all tables gives.
+void guard_part(Relation part) {
+  call_server([=] {
+    for (const Trigger& link : std::span(part->trigdesc->triggers, part->trigdesc->numtriggers)) {
+      if (link.tgconstrrelid != InvalidOid && !link.tgisinternal &&
+          pg_class_aclcheck(link.tgconstrrelid, GetUserId(), ACL_TRUNCATE) != ACLCHECK_OK) {
+        aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_TABLE, RelationGetRelationName(part));
+      }
+    }
+  });
+}
+
 }  // namespace
 
 SQL_FUNCTION(automerge_live_trigger) {
@@ -139,6 +162,11 @@ SQL_FUNCTION(automerge_live_trigger) {
   const auto& data = *reinterpret_cast<const TriggerData*>(fcinfo->context);
   const bool is_truncate = TRIGGER_FIRED_BY_TRUNCATE(data.tg_event);
   if (!is_truncate && !TRIGGER_FIRED_FOR_ROW(data.tg_event)) PG_RETURN_POINTER(nullptr);
+
+  if (is_truncate && TRIGGER_FIRED_BEFORE(data.tg_event)) {
+    guard_part(data.tg_relation);
+    PG_RETURN_POINTER(nullptr);
+  }
 
   // TRUNCATE also removes the rows that a snapshot does not see.
   const Collection collection(
