@@ -431,7 +431,7 @@ BEGIN
     live, _home(), array_to_string(names, ', '), (SELECT string_agg(format('%L::regclass', relation), ', ') FROM _parts(live)),
     jsonb_build_object('max_bytes', least(max_bytes, largest_document), 'search_path', callers_path, 'columns', columns));
   EXECUTE format('SELECT %s.automerge_live_align($1, true)', _home()) USING live;
-  EXECUTE format('SELECT %s.automerge_live_reconcile($1, $2, $3)', _home())
+  EXECUTE format('SELECT %s.automerge_live_reconcile($1, $2, $3, false)', _home())
     USING live, CASE WHEN adopt THEN '{}' ELSE row_wins END, adopt IS TRUE;
   IF adopt THEN
     PERFORM _finish_adopting(live);
@@ -461,7 +461,7 @@ BEGIN
     PERFORM fold(idle => '-1 day', max_documents => 2147483647, of => live);
     IF drop_documents IS NOT TRUE THEN
       -- The next attach() takes the columns for the truth, so none may be behind.
-      EXECUTE format('SELECT %s.automerge_live_reconcile($1, $2, false)', _home())
+      EXECUTE format('SELECT %s.automerge_live_reconcile($1, $2, false, true)', _home())
         USING live, ARRAY(SELECT key FROM _attached_columns(live) WHERE kind = 'mirror');
     END IF;
     PERFORM _link_part(live, name, relation, (SELECT jsonb_agg(attached) FROM _attached_columns(live) AS attached))

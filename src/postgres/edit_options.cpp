@@ -13,6 +13,13 @@ namespace {
 
 using automerge::OwnActors;
 
+// 832 kB, of which a backend touches only what it uses. The postmaster never edits, so each backend and each
+// parallel worker starts with none.
+std::array<OwnActors::Entry, 16384> own_actor_entries;
+constinit OwnActors own_actors(own_actor_entries, random_actor);
+
+}  // namespace
+
 OwnActors::Id random_actor() {
   OwnActors::Id actor{};
   if (!pg_strong_random(actor.data(), actor.size())) {
@@ -20,13 +27,6 @@ OwnActors::Id random_actor() {
   }
   return actor;
 }
-
-// 832 kB, of which a backend touches only what it uses. The postmaster never edits, so each backend and each
-// parallel worker starts with none.
-std::array<OwnActors::Entry, 16384> own_actor_entries;
-constinit OwnActors own_actors(own_actor_entries, random_actor);
-
-}  // namespace
 
 automerge::EditOptions edit_options() {
   return {.actors = own_actors,

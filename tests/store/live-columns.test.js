@@ -172,7 +172,13 @@ test('values keep their types in both directions', async () => {
   });
   assert.equal(await user.value("SELECT at = '1969-12-31 23:59:59.999Z' FROM typed"), true);
 
+  await user.query("UPDATE typed SET at = '0044-03-15 BC', local = '12000-01-01'");
+  await user.save('copy', await user.load(client.id));
+  assert.equal(await user.value('SELECT count(DISTINCT (at, local))::int FROM typed'), 1);
+
+  await client.pull(user);
   for (const [code, column, value] of [
+    ['22008', 'at', new Date(-8e15)],
     ['22007', 'at', 'soon'],
     ['23514', 'data', new Uint8Array(4)],
     ['22P02', 'tags', 1],
@@ -207,6 +213,68 @@ test('what defaults and triggers make of a saved row reaches the document', asyn
   assert.deepEqual(heads, client.heads);
   await user.refusesSave('42501', client.id, client.set({ title: 'skip' }));
   await assertMirrored(user, ['title', 'state', 'slug']);
+});
+
+test('a default loses to what the client writes next', async () => {
+  const user = await newTable(
+    'filled',
+    "state text DEFAULT 'new', body text NOT NULL DEFAULT ''",
+    "'{state}', '{body}'",
+  );
+  for (let round = 0; round < 20; round++) {
+    const client = new Client(Automerge.emptyChange(Automerge.init()));
+    await user.save(client.id, client.whole());
+    assert.deepEqual(await user.content(client.id), { state: 'new', body: '' });
+    await user.save(client.id, client.set({ state: 'done', body: 'Text' }));
+    assert.deepEqual(await user.content(client.id), { state: 'done', body: 'Text' });
+  }
+  await assertMirrored(user, ['state']);
+});
+
+test('triggers may stamp the row at a fold, save before an update, and delete the row of an orphan', async () => {
+  const user = await newTable(
+    'busy',
+    'title text, stamp timestamptz, body text, at timestamptz',
+    "'{title, stamp}', '{body}', 'at'",
+  );
+  await user.query(`
+    CREATE FUNCTION react() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+      IF tg_when = 'AFTER' THEN DELETE FROM busy WHERE id = new.id; RETURN NULL; END IF;
+      new.stamp := now();
+      IF new.title = 'long' AND old.title <> 'long' THEN
+        PERFORM automerge_store.save(new.id, automerge_splice(automerge_store.lock(new.id, 'busy'), '{body}', 0, 0, repeat('x', 50000))::bytea, of => 'busy');
+      END IF;
+      RETURN new;
+    END $$;
+    CREATE TRIGGER react BEFORE UPDATE ON busy FOR EACH ROW EXECUTE FUNCTION react();
+    CREATE TRIGGER trash AFTER UPDATE ON busy FOR EACH ROW WHEN (new.title = 'trash') EXECUTE FUNCTION react()`);
+  const client = await user.create();
+  await user.query("UPDATE busy SET title = 'long'");
+  await user.save(client.id, client.type('a'));
+  const folds = [];
+  for (let count = 0; count < 3; count++) folds.push(await user.fold(client.id));
+  assert.deepEqual(folds, [true, true, false]);
+  assert.equal((await user.note(client.id)).body.length, 50_005);
+
+  await client.pull(user);
+  const [first, trash] = [client.type('b'), client.set({ title: 'trash' })];
+  for (const change of [trash, first]) await user.save(client.id, change);
+  assert.equal(await user.note(client.id), undefined);
+  await user.refusesSave('55000', client.id, client.whole());
+});
+
+test('a bulk statement uses the indexes of parts that were empty', async () => {
+  const user = await newTable('bulk', 'title text', "'{title}'");
+  await user.query("INSERT INTO bulk VALUES ('first', 'a')");
+  await user.query('VACUUM ANALYZE bulk, bulk_automerge_state, bulk_automerge_folded, bulk_automerge_log');
+  await user.query(
+    "BEGIN; INSERT INTO bulk SELECT i, 'a' FROM generate_series(1, 300) i; UPDATE bulk SET title = 'b'",
+  );
+  assert.ok(
+    (await user.value("SELECT sum(seq_tup_read) FROM pg_stat_xact_user_tables WHERE relname ^@ 'bulk'")) <
+      1000,
+  );
+  await user.query('COMMIT');
 });
 
 test('triggers keep a table of tasks in step, in both directions', async () => {
@@ -251,6 +319,8 @@ test('a lagging column that cannot follow stays, and the document folds', async 
   assert.equal(await user.fold(client.id), true);
   assert.deepEqual(await user.note(client.id, 'short, long'), { short: 'abc', long: 'abcd' });
   assert.match(user.notices.join(), /document .* keeps its old column "short"/);
+  await user.query("SELECT automerge_store.attach('narrow', lagging => '{short, long}')");
+  assert.equal((await user.content(client.id)).short, 'abcd');
 });
 
 test('max_bytes refuses a save and an UPDATE, and no lowered limit makes a document unreadable', async () => {

@@ -15,8 +15,9 @@ bool is_circumstance(int sqlstate) {
     case ERRCODE_TRANSACTION_ROLLBACK:
     case ERRCODE_OPERATOR_INTERVENTION:
     case ERRCODE_SYSTEM_ERROR:
-    case ERRCODE_INTERNAL_ERROR:
       return true;
+    case ERRCODE_INTERNAL_ERROR:
+      return sqlstate != ERRCODE_INTERNAL_ERROR;  // which any extension may raise of a value
     case ERRCODE_INSUFFICIENT_RESOURCES:
       return sqlstate != ERRCODE_CONFIGURATION_LIMIT_EXCEEDED;
     default:

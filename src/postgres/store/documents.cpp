@@ -82,10 +82,12 @@ Saved save(const DocumentRows& document, ByteView input, const SaveOptions& opti
   Taken taken = take(document, std::move(locked.state), input, Origin::kClient);
   if (!locked.passes_check && !taken.wrote_row) LiveRow(document).refuse();
   if (const auto waiting = taken.may_release_orphans ? release_orphans(document) : std::nullopt) {
-    Taken rest = take(document, document.lock_or_insert_state(),
-                      still_waiting(taken.pending.view(), *waiting).view(), Origin::kOrphans);
-    taken.state = std::move(rest.state);
-    taken.missing = std::move(rest.missing);
+    taken.state = document.lock_or_insert_state();
+    taken.missing.clear();
+    if (const Bytes rest = still_waiting(taken.pending.view(), *waiting);
+        !rest.empty() && !taken.state.is_removed) {
+      taken.missing = take(document, taken.state, rest.view(), Origin::kOrphans).missing;
+    }
   }
   if (taken.may_have_too_many_orphans) check_orphan_limits(document);
   if (taken.grew && options.notify) announce(document, taken.state);

@@ -99,6 +99,7 @@ SQL_FUNCTION(automerge_store_heads) {
 }
 
 SQL_FUNCTION(automerge_store_announce) {
+  call_server([] { PreventCommandDuringRecovery("NOTIFY"); });
   for_each_visible_state(fcinfo, announce);
   PG_RETURN_VOID();
 }

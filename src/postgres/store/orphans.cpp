@@ -143,8 +143,10 @@ class Release {
   void reject(const Orphan& orphan, ErrorData* error) {
     // The built-in store has no verdicts but on the bytes.
     const int category = ERRCODE_TO_CATEGORY(error->sqlerrcode);
-    if (table_ == nullptr && category == ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION)
+    if (table_ == nullptr &&
+        (category == ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION || category == ERRCODE_INTERNAL_ERROR)) {
       throw ServerError{error};
+    }
 
     Parameters parameters = key_of(orphan);
     parameters.insert(parameters.end(),

@@ -5,16 +5,19 @@
 extern "C" {
 #include "access/htup_details.h"
 #include "access/xact.h"
+#include "jit/jit.h"
 #include "nodes/makefuncs.h"
+#include "optimizer/cost.h"
 #include "parser/parse_node.h"
 #include "utils/lsyscache.h"
+#include "utils/plancache.h"
 #include "utils/snapmgr.h"
 }
 
 namespace pg_automerge::store {
 namespace {
 
-struct CachedPlan {
+struct KeptPlan {
   SPIPlanPtr plan = nullptr;
   int users = 0;
   Oid parameter_type = InvalidOid;  // these two for run_with_expression()
@@ -29,13 +32,13 @@ class PlanInUse {
   PlanInUse& operator=(const PlanInUse&) = delete;
   ~PlanInUse() { --entry_.users; }
 
-  CachedPlan* operator->() const { return &entry_; }
+  KeptPlan* operator->() const { return &entry_; }
 
  private:
-  static CachedPlan& find(const std::string& sql, std::span<const Oid> types) {
+  static KeptPlan& find(const std::string& sql, std::span<const Oid> types) {
     // Clients choose which columns a save writes, and each choice is a statement.
     constexpr size_t kMostPlans = 512;
-    static std::map<std::string, CachedPlan> plans;
+    static std::map<std::string, KeptPlan> plans;
     if (plans.size() > kMostPlans) {
       std::erase_if(plans, [](const auto& entry) {
         if (entry.second.users == 0) SPI_freeplan(entry.second.plan);
@@ -49,7 +52,7 @@ class PlanInUse {
     return plans[key];
   }
 
-  CachedPlan& entry_;
+  KeptPlan& entry_;
 };
 
 SPIPlanPtr kept(SPIPlanPtr plan) {
@@ -70,8 +73,40 @@ Result in_spi(Execute execute) {
   });
 }
 
+// A plan that was made for an empty table lasts while a statement fills it, so it must use the index from the
+// start. Every statement here finds few rows, which leaves nothing for JIT either.
+class IndexesOnly {
+ public:
+  IndexesOnly() = default;
+  IndexesOnly(const IndexesOnly&) = delete;
+  IndexesOnly& operator=(const IndexesOnly&) = delete;
+  ~IndexesOnly() { end(); }
+
+  void end() {
+    if (std::exchange(has_ended_, true)) return;
+    enable_seqscan = scans_;
+    jit_enabled = jit_;
+  }
+
+ private:
+  bool scans_ = std::exchange(enable_seqscan, false);
+  bool jit_ = std::exchange(jit_enabled, false);
+  bool has_ended_ = false;
+};
+
+template <class Prepare, class Execute>
+Result run_kept(const PlanInUse& cached, Prepare prepare, Execute execute) {
+  IndexesOnly planning;
+  return in_spi([&] {
+    if (cached->plan == nullptr) cached->plan = kept(prepare());
+    ReleaseCachedPlan(SPI_plan_get_cached_plan(cached->plan), CurrentResourceOwner);
+    planning.end();
+    return execute();
+  });
+}
+
 Node* resolve_parameter(ParseState* state, ParamRef* reference) {
-  const auto& entry = *static_cast<const CachedPlan*>(state->p_ref_hook_state);
+  const auto& entry = *static_cast<const KeptPlan*>(state->p_ref_hook_state);
   if (reference->number != 1) return entry.make_expression(state);
   Param* parameter = makeNode(Param);
   parameter->paramkind = PARAM_EXTERN;
@@ -134,11 +169,11 @@ Result run(const std::string& sql, const Parameters& parameters, View view) {
     nulls += parameter.value ? ' ' : 'n';
   }
   const PlanInUse cached(sql, types);
-  return in_spi([&] {
-    if (cached->plan == nullptr) {
-      cached->plan = kept(SPI_prepare_cursor(sql.c_str(), static_cast<int>(types.size()), types.data(),
-                                             CURSOR_OPT_GENERIC_PLAN));
-    }
+  const auto prepare = [&] {
+    return SPI_prepare_cursor(sql.c_str(), static_cast<int>(types.size()), types.data(),
+                              CURSOR_OPT_GENERIC_PLAN);
+  };
+  return run_kept(cached, prepare, [&] {
     return SPI_execute_snapshot(cached->plan, values.data(), nulls.c_str(),
                                 view == View::kLatest ? GetLatestSnapshot() : InvalidSnapshot,
                                 InvalidSnapshot, view == View::kCallers, true, 0);
@@ -150,15 +185,14 @@ Result run_with_expression(const std::string& sql, const Parameter& parameter,
   const PlanInUse cached(sql, {&parameter.type, 1});
   cached->parameter_type = parameter.type;
   cached->make_expression = make_expression;
-  return in_spi([&] {
-    const auto set_up_parser = [](ParseState* state, void* entry) {
-      state->p_paramref_hook = resolve_parameter;
-      state->p_ref_hook_state = entry;
-    };
-    if (cached->plan == nullptr) {
-      cached->plan =
-          kept(SPI_prepare_params(sql.c_str(), set_up_parser, cached.operator->(), CURSOR_OPT_GENERIC_PLAN));
-    }
+  const auto set_up_parser = [](ParseState* state, void* entry) {
+    state->p_paramref_hook = resolve_parameter;
+    state->p_ref_hook_state = entry;
+  };
+  const auto prepare = [&] {
+    return SPI_prepare_params(sql.c_str(), set_up_parser, cached.operator->(), CURSOR_OPT_GENERIC_PLAN);
+  };
+  return run_kept(cached, prepare, [&] {
     ParamListInfo list = makeParamList(1);
     list->params[0] = {parameter.value.value_or(0), !parameter.value, PARAM_FLAG_CONST, parameter.type};
     return SPI_execute_plan_with_paramlist(cached->plan, list, false, 0);

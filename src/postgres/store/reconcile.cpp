@@ -1,6 +1,7 @@
 #include "postgres/store/reconcile.h"
 
 #include "postgres/store/documents.h"
+#include "postgres/store/fold.h"
 #include "postgres/store/row.h"
 #include "postgres/store/take.h"
 #include "postgres/text.h"
@@ -92,7 +93,8 @@ void write_and_announce(const DocumentRows& document,
 
 // A column whose key the document lacks, or for which `row_wins`, goes to the document. Any other comes from
 // it.
-void make_agree(const DocumentRows& document, const ColumnTest& row_wins) {
+// If a lagging column cannot take that, it is an error only if it `must_follow`.
+void make_agree(const DocumentRows& document, const ColumnTest& row_wins, bool must_follow) {
   Pair pair(document);
   if (!pair.row()) return;
   const auto keeps_row = [&](const Cell& cell) {
@@ -100,8 +102,13 @@ void make_agree(const DocumentRows& document, const ColumnTest& row_wins) {
   };
 
   Cells stale;
+  bool has_lagging = false;
   for (const Cell& cell : pair.keyed_cells()) {
     const Column& column = *cell.column;
+    if (column.lags && !must_follow && !keeps_row(cell)) {
+      has_lagging = true;
+      continue;
+    }
     Cell fresh = keeps_row(cell) ? cell : cell_from(pair.stored(), column);
     if (fresh.value) fresh.value = as_document_holds(column, *fresh.value);
     if (!same_value(column, cell.value, fresh.value)) stale.push_back(fresh);
@@ -114,6 +121,8 @@ void make_agree(const DocumentRows& document, const ColumnTest& row_wins) {
   if (pair.write_to_document([&](const Cell& cell) { return keeps_row(cell) && pair.differs(cell); }))
     announce(document, pair.state());
   if (!stale.empty()) LiveRow(document).update_for_system(stale);
+  if (const std::unique_ptr<Loaded> loaded = has_lagging ? document.load() : nullptr)
+    refresh_lagging(document, pair.state(), loaded->all());
 }
 
 // The built-in store's rows stay, for the caller to delete.
@@ -162,6 +171,16 @@ void catch_up_with_row(const DocumentRows& document) {
       document, [](const Pair& pair, const Cell& cell) { return !cell.column->lags && pair.differs(cell); });
 }
 
+void write_defaults_to_document(const DocumentRows& document) {
+  const Pair pair(document);
+  if (!pair.row() || pair.is_new()) return;
+  Bytes changes;
+  for (const Cell& cell : pair.keyed_cells()) {
+    if (cell.value && !has_key(pair.stored(), *cell.column)) changes.append(change_for_default(cell).view());
+  }
+  take(document, pair.state(), changes.view(), Origin::kRow);
+}
+
 bool RowsAhead::are_possible() { return count != 0 && transaction == GetTopFullTransactionIdIfAny().value; }
 
 void RowsAhead::add() {
@@ -187,7 +206,7 @@ void bury_documents_without_rows(const Collection& collection) {
   for_each_document(collection, query, bury);
 }
 
-// After attach(): (table, keys for which the row wins, adopt).
+// For attach() and detach(): (table, keys for which the row wins, adopt, lagging columns must follow).
 SQL_FUNCTION(automerge_live_reconcile) {
   const Collection collection = owned_collection(fcinfo);
   Arena arena;
@@ -197,12 +216,13 @@ SQL_FUNCTION(automerge_live_reconcile) {
   require_ids(collection);
   bury_documents_without_rows(collection);
   if (PG_GETARG_BOOL(2)) adopt_documents(collection, fcinfo->flinfo->fn_oid);
-  for_each_document(collection, collection.expand("SELECT " + std::string(kRowId) + " FROM {table} AS live"),
-                    [&](const DocumentRows& document) {
-                      make_agree(document, [&](const Column& column) {
-                        return std::ranges::find(keys, column.key) != keys.end();
-                      });
-                    });
+  for_each_document(
+      collection, collection.expand("SELECT " + std::string(kRowId) + " FROM {table} AS live"),
+      [&](const DocumentRows& document) {
+        make_agree(
+            document, [&](const Column& column) { return std::ranges::find(keys, column.key) != keys.end(); },
+            PG_GETARG_BOOL(3));
+      });
   PG_RETURN_VOID();
 }
 
@@ -219,7 +239,8 @@ SQL_FUNCTION(automerge_live_sweep) {
           " AS id FROM {table} AS live) AS ids LEFT JOIN (SELECT id AS stored FROM {folded}) AS folded"
           " ON stored {=} id GROUP BY id HAVING pg_catalog.count(stored) {<>} 1"),
       [](const DocumentRows& document) {
-        make_agree(document, [](const Column& /*column*/) { return true; });
+        make_agree(
+            document, [](const Column& /*column*/) { return true; }, true);
       });
   PG_RETURN_VOID();
 }

@@ -14,6 +14,10 @@ void write_row_to_document(const DocumentRows& document, const ColumnTest& is_wr
 // The same for whichever mirrored columns differ from the document.
 void catch_up_with_row(const DocumentRows& document);
 
+// Gives a document the values of those columns whose keys it lacks. The client that made it may be about to
+// write them, and then its values win.
+void write_defaults_to_document(const DocumentRows& document);
+
 // From a row's update until its statement fires the trigger after it, the row is ahead of its document. This
 // counts such rows in the present transaction. It may count too many.
 class RowsAhead {

@@ -72,10 +72,6 @@ Node* update_check(ParseState* state) {
   return condition;
 }
 
-int trigger_depth() {
-  return call_server([] { return DatumGetInt32(OidFunctionCall0(F_PG_TRIGGER_DEPTH)); });
-}
-
 Parameters parameters_for(const DocumentRows& document, const Cells& cells) {
   Parameters parameters = {document.row_id};
   for (const Cell& cell : cells) parameters.push_back({cell.column->type, cell.value});
@@ -83,6 +79,10 @@ Parameters parameters_for(const DocumentRows& document, const Cells& cells) {
 }
 
 }  // namespace
+
+int trigger_depth() {
+  return call_server([] { return DatumGetInt32(OidFunctionCall0(F_PG_TRIGGER_DEPTH)); });
+}
 
 void require_reading(const LiveTable& table) {
   const auto may_read = [&](const Column& column) { return may_on_column(table, column, ACL_SELECT); };
@@ -222,6 +222,16 @@ const OwnWrite* OwnWrite::firing(const LiveTable& table) {
   const bool matches = innermost != nullptr && innermost->document.collection.live()->oid == table.oid &&
                        innermost->trigger_depth_ == trigger_depth();
   return matches ? innermost : nullptr;
+}
+
+bool OwnWrite::is_by_system(const DocumentRows& document) {
+  for (const OwnWrite* write = innermost; write != nullptr; write = write->outer_) {
+    if (write->kind == Kind::kSystem && write->document.id == document.id &&
+        write->document.collection.layout().oids == document.collection.layout().oids) {
+      return true;
+    }
+  }
+  return false;
 }
 
 const Cell* OwnWrite::cell_of(const Column& column) const {

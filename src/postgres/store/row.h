@@ -7,6 +7,9 @@
 
 namespace pg_automerge::store {
 
+// How many triggers are running.
+int trigger_depth();
+
 // Any column, whatever the rows.
 bool may_update(const LiveTable& table);
 
@@ -75,6 +78,9 @@ class OwnWrite {
 
   // The one that has fired the present trigger on this table, or null.
   static const OwnWrite* firing(const LiveTable& table);
+
+  // Whether the system is writing this document's row, however deep in its triggers the caller is.
+  static bool is_by_system(const DocumentRows& document);
 
   // Null if the statement does not write the column.
   [[nodiscard]] const Cell* cell_of(const Column& column) const;

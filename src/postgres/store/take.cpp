@@ -152,7 +152,8 @@ class Taker {
   }
 
   void touch_state() {
-    state().updated_at = GetCurrentTransactionStartTimestamp();
+    // What a trigger makes of a fold is no edit, or edited_at would be behind again after each fold.
+    if (!OwnWrite::is_by_system(document_)) state().updated_at = GetCurrentTransactionStartTimestamp();
     state().is_removed = false;
     state_is_due_ = true;
   }
@@ -193,6 +194,8 @@ class Taker {
     if (summary_) note_fold(*summary_, after());
     const automerge::Hashes heads = automerge::Document::parse_stored(after()).heads;
     state().heads.assign(heads.begin(), heads.end());
+    // A trigger that saves may come before an update of this very row, so the row is left to the next fold.
+    state().has_log = writes_row() && !is_new_ && trigger_depth() != 0;
   }
 
   ByteView source_of(const Column& column) {

@@ -69,9 +69,14 @@ class RowEvent {
 
     if (updates_mirrors()) RowsAhead::remove();
     if (old_ != nullptr) check_keys();  // a later trigger may have changed them
+    const auto is_default = [&](const Column& column) {
+      return own_->cell_of(column) == nullptr && value(new_, column);
+    };
+    if (old_ == nullptr && std::ranges::any_of(table_.columns, is_default))
+      write_defaults_to_document(document);
     const auto is_news = [&](const Column& column) {
       const Cell* written = own_ != nullptr ? own_->cell_of(column) : nullptr;
-      if (written == nullptr) return is_changed(column);
+      if (written == nullptr) return old_ != nullptr && is_changed(column);
       return !(column.lags && old_ != nullptr) && !same_value(column, written->value, value(new_, column));
     };
     if (std::ranges::any_of(table_.columns, is_news)) write_row_to_document(document, is_news);

@@ -79,9 +79,12 @@ std::optional<Datum> populate(const Column& column, const Value& value) {
   return result.isnull ? std::nullopt : std::optional(result.value);
 }
 
+bool is_timestamp(const Column& column) {
+  return column.base_type == TIMESTAMPTZOID || column.base_type == TIMESTAMPOID;
+}
+
 bool is_finite_timestamp(const Column& column, Datum value) {
-  return (column.base_type == TIMESTAMPTZOID || column.base_type == TIMESTAMPOID) &&
-         !TIMESTAMP_NOT_FINITE(DatumGetTimestamp(value));
+  return is_timestamp(column) && !TIMESTAMP_NOT_FINITE(DatumGetTimestamp(value));
 }
 
 Value timestamp_value(std::chrono::milliseconds since_2000) {
@@ -91,6 +94,25 @@ Value timestamp_value(std::chrono::milliseconds since_2000) {
 
 std::chrono::milliseconds in_milliseconds(Datum timestamp) {
   return floor<std::chrono::milliseconds>(std::chrono::microseconds(DatumGetTimestamp(timestamp)));
+}
+
+// jsonb would show bytes as base64, and some years as no timestamp takes them.
+std::optional<Datum> convert_directly(const Column& column, const Value& value) {
+  if (column.base_type == BYTEAOID && value.kind() == Kind::kBytes)
+    return PointerGetDatum(copy_to_varlena(value.bytes()));
+  if (!is_timestamp(column) || value.kind() != Kind::kTimestamp) return std::nullopt;
+  const int64_t epoch = timestamp_value({}).integer();
+  if (value.integer() < MIN_TIMESTAMP / kMicrosecondsInMillisecond + epoch ||
+      value.integer() >= END_TIMESTAMP / kMicrosecondsInMillisecond + epoch) {
+    throw SqlError(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE, "timestamp out of range");
+  }
+  return call_server([&] {
+    int32 precision = column.modifier;
+    getBaseTypeAndTypmod(column.type, &precision);
+    return DirectFunctionCall2(timestamp_scale,
+                               TimestampGetDatum((value.integer() - epoch) * kMicrosecondsInMillisecond),
+                               Int32GetDatum(precision));
+  });
 }
 
 Content content_from(Arena& arena, const Column& column, Datum value, Kind present_kind) {
@@ -106,6 +128,27 @@ Content content_from(Arena& arena, const Column& column, Datum value, Kind prese
                     }));
 }
 
+std::optional<Bytes> draft_change(automerge::StoredValue& document, const Cells& cells,
+                                  const automerge::EditOptions& options) {
+  Arena arena;
+  Vector<Content> before;
+  Vector<Content> after;
+  for (const Cell& cell : cells) {
+    const Column& column = *cell.column;
+    naming(column, "cannot be written to the document", [&] {
+      const std::optional<Value> present = read_key(arena, document.all(), column);
+      // By way of jsonb, so that whatever the mapping cannot tell apart counts as unchanged.
+      if (present) before.emplace_back(from_jsonb(arena, to_jsonb(*present))).key = column.key;
+      if (cell.value)
+        after.emplace_back(content_from(arena, column, *cell.value, present.value_or(Value()).kind())).key =
+            column.key;
+    });
+  }
+  return automerge::change_for_update(
+      document, {Value::of_members({}), {}, before}, {Value::of_members({}), {}, after},
+      [&](const Value& shown, Kind kind) { return retype(arena, shown, kind); }, options);
+}
+
 }  // namespace
 
 bool has_key(ByteView stored, const Column& column) {
@@ -117,11 +160,11 @@ Cell cell_from(ByteView stored, const Column& column) {
   return {&column, naming(column, "cannot take the document's value", [&]() -> std::optional<Datum> {
             Arena arena(kMaxTreeSize);
             const Value value = read_key(arena, stored, column).value_or(Value());
-            if (column.base_type != BYTEAOID || value.kind() != Kind::kBytes) return populate(column, value);
-            const Datum bytes = PointerGetDatum(copy_to_varlena(value.bytes()));
-            if (column.type != BYTEAOID)
-              call_server([&] { domain_check(bytes, false, column.type, nullptr, nullptr); });
-            return bytes;
+            const std::optional<Datum> direct = convert_directly(column, value);
+            if (!direct) return populate(column, value);
+            if (column.type != column.base_type)
+              call_server([&] { domain_check(*direct, false, column.type, nullptr, nullptr); });
+            return direct;
           })};
 }
 
@@ -142,23 +185,22 @@ Datum as_document_holds(const Column& column, Datum value) {
 }
 
 std::optional<Bytes> change_for(automerge::StoredValue& document, const Cells& cells) {
-  Arena arena;
-  Vector<Content> before;
-  Vector<Content> after;
-  for (const Cell& cell : cells) {
-    const Column& column = *cell.column;
-    naming(column, "cannot be written to the document", [&] {
-      const std::optional<Value> present = read_key(arena, document.all(), column);
-      // By way of jsonb, so that whatever the mapping cannot tell apart counts as unchanged.
-      if (present) before.emplace_back(from_jsonb(arena, to_jsonb(*present))).key = column.key;
-      if (cell.value)
-        after.emplace_back(content_from(arena, column, *cell.value, present.value_or(Value()).kind())).key =
-            column.key;
-    });
-  }
-  return automerge::change_for_update(
-      document, {Value::of_members({}), {}, before}, {Value::of_members({}), {}, after},
-      [&](const Value& shown, Kind kind) { return retype(arena, shown, kind); }, edit_options());
+  return draft_change(document, cells, edit_options());
+}
+
+Bytes change_for_default(const Cell& cell) {
+  // A conflict goes to the greater counter, and then to the greater actor.
+  const auto low_actor = [] {
+    automerge::OwnActors::Id actor = random_actor();
+    std::fill_n(actor.begin(), sizeof(uint32_t), 0);
+    return actor;
+  };
+  std::array<automerge::OwnActors::Entry, 1> entry{};
+  automerge::OwnActors actors(entry, low_actor);
+  const automerge::EditOptions usual = edit_options();
+  automerge::ValueInMemory empty(automerge::kEmptyDocument);
+  return draft_change(empty, {cell}, {.actors = actors, .time = usual.time, .write = usual.write})
+      .value_or(Bytes());
 }
 
 }  // namespace pg_automerge::store

@@ -29,4 +29,7 @@ Datum as_document_holds(const Column& column, Datum value);
 // The change that gives a document these cells, which ascend by key, or nothing if it has them.
 std::optional<Bytes> change_for(automerge::StoredValue& document, const Cells& cells);
 
+// A first change that writes one cell, and loses to whatever a client writes to that key.
+Bytes change_for_default(const Cell& cell);
+
 }  // namespace pg_automerge::store
