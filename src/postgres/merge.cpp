@@ -36,7 +36,8 @@ SQL_FUNCTION(automerge_union) {
 
 SQL_FUNCTION(automerge_merge_bytes) { return merge_bytes(fcinfo, write_options()); }
 
-SQL_FUNCTION(automerge_merge_log) { return merge_bytes(fcinfo, rewrite_options()); }
+// Only the catalog of 0.1.0 names this one, and its store reads logs with it.
+SQL_FUNCTION(automerge_merge_changes) { return merge_bytes(fcinfo, rewrite_options()); }
 
 SQL_FUNCTION(automerge_merge_bytes_partial) {
   std::optional<Datum> merged;

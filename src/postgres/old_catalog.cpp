@@ -23,7 +23,6 @@ bool has_old_catalog() {
 // The symbols that only that catalog names. Its merges are strict, so the present ones have other names: a
 // connection that still has the old library fails to find them, where it would crash on a NULL.
 FORMER_NAME(automerge_merge, automerge_union)
-FORMER_NAME(automerge_merge_changes, automerge_merge_log)  // its store reads logs with this one
 FORMER_NAME(automerge_merge_partial, automerge_merge_bytes_partial)
 
 UNGUARDED_SQL_FUNCTION(automerge_merge_support) { PG_RETURN_POINTER(nullptr); }
