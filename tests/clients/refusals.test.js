@@ -180,6 +180,10 @@ test('a denial ends persisting, catching up, removing and storing a value alike'
   await eventually(() => assert.deepEqual(codesAndKeys(errors), [['42501', [id]]]));
   await assertFollows(db, other);
   await assertStores(db, id, stored);
+
+  await db.query('DROP TRIGGER test ON automerge_store.state');
+  await storage.close();
+  await assertStores(db, id, headsOf(denied));
 });
 
 test('catching up gives up on a document that cannot be read', async () => {
