@@ -96,7 +96,8 @@ Saved save(const DocumentRows& document, ByteView input, const SaveOptions& opti
 
 std::unique_ptr<Loaded> lock_and_load(const DocumentRows& document) {
   if (document.collection.live() == nullptr) {
-    return document.lock_or_insert_state().is_removed ? nullptr : document.load();
+    if (document.lock_or_insert_state().is_removed) return nullptr;
+    return document.load();
   }
   const LiveRow row(document);
   if (!row.lock()) {

@@ -70,7 +70,8 @@ SQL_FUNCTION(automerge_store_document) {
   const Collection collection = Collection::of_argument(fcinfo, 1, View::kCallers);
   if (PG_ARGISNULL(0)) PG_RETURN_NULL();
   const DocumentRows document = document_of(collection, fcinfo);
-  return document_or_null(fcinfo, may_read(document) ? document.load() : nullptr);
+  if (!may_read(document)) PG_RETURN_NULL();
+  return document_or_null(fcinfo, document.load());
 }
 
 SQL_FUNCTION(automerge_store_lock) {

@@ -121,7 +121,8 @@ void make_agree(const DocumentRows& document, const ColumnTest& row_wins, bool m
   if (pair.write_to_document([&](const Cell& cell) { return keeps_row(cell) && pair.differs(cell); }))
     announce(document, pair.state());
   if (!stale.empty()) LiveRow(document).update_for_system(stale);
-  if (const std::unique_ptr<Loaded> loaded = has_lagging ? document.load() : nullptr)
+  if (!has_lagging) return;
+  if (const std::unique_ptr<Loaded> loaded = document.load())
     refresh_lagging(document, pair.state(), loaded->all());
 }
 

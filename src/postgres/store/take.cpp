@@ -225,7 +225,8 @@ class Taker {
       state() = document_.lock_or_insert_state();
     }
     if (!has_folded || state().is_removed) return;
-    const std::unique_ptr<Loaded> edited = state().heads != heads ? document_.load() : nullptr;
+    std::unique_ptr<Loaded> edited;
+    if (state().heads != heads) edited = document_.load();
     refresh_lagging(document_, state(), edited ? edited->all() : after());
     state() = document_.lock_or_insert_state();
   }
