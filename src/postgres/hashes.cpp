@@ -47,4 +47,11 @@ Datum hash_array(automerge::Hashes hashes) {
   return text_array(hashes, [](const automerge::Hash& hash) { return hex_text(hash.view()); });
 }
 
+std::string hashes_as_json(automerge::Hashes hashes) {
+  std::string json = "[";
+  for (const automerge::Hash& hash : hashes)
+    json += (&hash == hashes.data() ? "\"" : ",\"") + automerge::to_hex(hash.view()) + '"';
+  return json + ']';
+}
+
 }  // namespace pg_automerge

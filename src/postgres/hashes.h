@@ -14,6 +14,8 @@ Vector<automerge::Hash> parse_hashes(Datum array, const char* parameter);
 Datum hex_text(ByteView bytes);
 Datum hash_array(automerge::Hashes hashes);
 
+std::string hashes_as_json(automerge::Hashes hashes);
+
 // The length of the run of hex digits at the start.
 size_t count_hex_digits(ByteView text);
 

@@ -1,5 +1,6 @@
 // automerge_notify(): the payload. Only reading heads runs under a guard; the rest is plain server code.
 #include "postgres/datum.h"
+#include "postgres/hashes.h"
 #include "postgres/notify_trigger.h"
 
 extern "C" {
@@ -56,11 +57,8 @@ const char* heads_json(NullableDatum document) {
   if (document.isnull) return "null";
   return guard([=] {
     Argument stored(document.value);
-    std::string hashes;
-    for (const automerge::Hash& head : stored.heads()) {
-      hashes += (hashes.empty() ? "\"" : ",\"") + automerge::to_hex(head.view()) + '"';
-    }
-    return call_server([&] { return psprintf("[%s]", hashes.c_str()); });
+    const std::string heads = hashes_as_json(stored.heads());
+    return call_server([&] { return pstrdup(heads.c_str()); });
   });
 }
 

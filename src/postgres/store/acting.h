@@ -10,8 +10,8 @@ class ActingAs {
  public:
   enum class Policies {
     kApply,
-    kSpareOwner
-  };  // the second as for a foreign key, despite FORCE ROW LEVEL SECURITY
+    kSpareOwner,  // as for a foreign key, despite FORCE ROW LEVEL SECURITY
+  };
 
   ActingAs(Oid role, Policies policies);
   ActingAs(const ActingAs&) = delete;

@@ -47,15 +47,19 @@ std::string Collection::expand(ByteView sql) const {
   return text.append(sql);
 }
 
+std::optional<ActingAs> Collection::act_as_owner() const {
+  if (live() == nullptr) return std::nullopt;
+  return std::make_optional<ActingAs>(live()->owner, ActingAs::Policies::kSpareOwner);
+}
+
 Result Collection::run(ByteView sql, const Parameters& parameters) const {
-  std::optional<ActingAs> owner;
-  if (live() != nullptr) owner.emplace(live()->owner, ActingAs::Policies::kSpareOwner);
+  const auto owner = act_as_owner();
   return store::run(expand(sql), parameters, view_);
 }
 
 void Collection::as_system(const std::function<void()>& work) const {
-  ActingAs owner(live()->owner, ActingAs::Policies::kSpareOwner);
-  owner.use_search_path(live()->search_path);
+  auto owner = act_as_owner();
+  owner.value().use_search_path(live()->search_path);
   work();
 }
 

@@ -2,8 +2,7 @@
 //
 // A document is its row in `folded` plus its rows in `log`. Three rules hold everything together:
 //   1. Whoever writes any row of a document first locks its row in `state`, and updates it. So writers take
-//   turns,
-//      and one with an old snapshot fails with 40001.
+//      turns, and one with an old snapshot fails with 40001.
 //   2. In a live table the document's own row is locked before that, as an UPDATE does.
 //   3. Only what admit() or a merge has accepted is logged. So reading and folding cannot fail.
 #pragma once
@@ -35,11 +34,14 @@ class Collection {
   // Fills in {state}, {log} and the other parts, {table} and {id} of a live table, and operators such as {=}.
   [[nodiscard]] std::string expand(ByteView sql) const;
 
-  // Runs a statement on the parts: as the caller in the built-in store, and otherwise as the table's owner.
+  // While the result lasts, statements run as the owner of a live table, whom no policy holds back. In the
+  // built-in store they still run as the caller.
+  [[nodiscard]] std::optional<ActingAs> act_as_owner() const;
+
+  // Expands a statement, and runs it under act_as_owner().
   Result run(ByteView sql, const Parameters& parameters) const;
 
-  // Acts as the owner of a live table, whom no policy holds back, on the path that the table was attached
-  // under.
+  // Acts as the owner of a live table, on the path that the table was attached under.
   void as_system(const std::function<void()>& work) const;
 
  private:

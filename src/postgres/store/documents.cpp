@@ -2,6 +2,7 @@
 
 #include "automerge/format/document.h"
 #include "automerge/log/log.h"
+#include "postgres/hashes.h"
 #include "postgres/store/attempt.h"
 #include "postgres/store/orphans.h"
 #include "postgres/store/reconcile.h"
@@ -150,14 +151,9 @@ void announce(const DocumentRows& document, const State& state) {
   // Any role can listen, and to automerge-repo an id is the key to its document.
   std::string payload = std::string(R"({"op":")") + (state.is_removed ? "remove" : "save") +
                         R"(","digest":")" + automerge::to_hex(automerge::sha256(document.id).view()) + '"';
-  if (!state.is_removed && state.heads.size() > kMostHeadsInPayload) {
-    payload += R"(,"heads":null)";
-  } else if (!state.is_removed) {
-    payload += R"(,"heads":[)";
-    for (const automerge::Hash& head : state.heads)
-      payload += (&head == state.heads.data() ? "\"" : ",\"") + automerge::to_hex(head.view()) + '"';
-    payload += ']';
-  }
+  if (!state.is_removed)
+    payload +=
+        R"(,"heads":)" + (state.heads.size() > kMostHeadsInPayload ? "null" : hashes_as_json(state.heads));
   call_server([&] {
     StringInfo text = makeStringInfo();
     appendStringInfoString(text, payload.c_str());

@@ -101,8 +101,8 @@ bool fold(const DocumentRows& document, bool wait) {
 
 int fold_idle(const Collection& collection, Datum idle, int most) {
   const Result candidates = collection.run(
-      "SELECT id FROM {state} WHERE has_log AND updated_at {<=} (pg_catalog.clock_timestamp() {-} $1) ORDER "
-      "BY updated_at",
+      "SELECT id FROM {state} WHERE has_log AND updated_at {<=} (pg_catalog.clock_timestamp() {-} $1)"
+      " ORDER BY updated_at",
       {{INTERVALOID, idle}});
   int done = 0;
   for (uint64_t row = 0; row < candidates.count() && done < most; ++row) {

@@ -33,9 +33,7 @@ void for_each_document(const Collection& collection, const std::string& query,
                        const std::function<void(const DocumentRows&)>& visit) {
   std::optional<TextCursor> ids;
   {
-    std::optional<ActingAs> owner;
-    if (collection.live() != nullptr)
-      owner.emplace(collection.live()->owner, ActingAs::Policies::kSpareOwner);
+    const auto owner = collection.act_as_owner();
     ids.emplace(query);
   }
   ids->for_each([&](ByteView id) {
@@ -92,8 +90,7 @@ void write_and_announce(const DocumentRows& document,
 }
 
 // A column whose key the document lacks, or for which `row_wins`, goes to the document. Any other comes from
-// it.
-// If a lagging column cannot take that, it is an error only if it `must_follow`.
+// it. If a lagging column cannot take that, it is an error only if it `must_follow`.
 void make_agree(const DocumentRows& document, const ColumnTest& row_wins, bool must_follow) {
   Pair pair(document);
   if (!pair.row()) return;
@@ -197,8 +194,8 @@ void bury_documents_without_rows(const Collection& collection) {
       collection.expand("SELECT id FROM {folded} AS folded WHERE NOT EXISTS (SELECT FROM {table}") + has_row;
   // A refused DETACH PARTITION CONCURRENTLY leaves its partition half detached, and out of the table's sight.
   const Result leaving = collection.run(
-      "SELECT inhrelid::pg_catalog.regclass::pg_catalog.text FROM pg_catalog.pg_inherits WHERE "
-      "inhdetachpending"
+      "SELECT inhrelid::pg_catalog.regclass::pg_catalog.text FROM pg_catalog.pg_inherits"
+      " WHERE inhdetachpending"
       " AND $1 {=} ANY (SELECT relid::pg_catalog.oid FROM pg_catalog.pg_partition_ancestors(inhparent))",
       {{OIDOID, ObjectIdGetDatum(collection.live()->oid)}});
   for (uint64_t row = 0; row < leaving.count(); ++row) {

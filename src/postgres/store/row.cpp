@@ -178,8 +178,8 @@ std::optional<Cells> LiveRow::read() const {
   std::string sql = "SELECT";
   for (const Cell& cell : cells) sql += (&cell == cells.data() ? " " : ", ") + cell.column->quoted;
 
-  const ActingAs owner(table_.owner, ActingAs::Policies::kSpareOwner);
   const Collection& collection = document_.collection;
+  const auto owner = collection.act_as_owner();
   const Result rows =
       run(sql + collection.expand(" FROM {table}") + where(), {document_.row_id}, collection.view());
   if (!rows.any()) return std::nullopt;

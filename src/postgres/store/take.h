@@ -10,7 +10,7 @@ enum class Origin {
   kOrphans,  // the same, but what must wait is among the orphans already
   kRow,      // the changes were made from the live row
   kAdopted,  // a document of the built-in store, for a row that is yet to be made
-  kAdoptedForRow,
+  kAdoptedForRow,  // the same, for a row that the table has already
 };
 
 struct Taken {
