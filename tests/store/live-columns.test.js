@@ -60,6 +60,35 @@ test('what SQL may not write is refused', async () => {
   }
 });
 
+test('an upsert may write back the whole row', async () => {
+  const { id } = await admin.create({ votes: 1 });
+  await admin.rows('SELECT pg_sleep(0.002)');
+  const upsert = (votes) =>
+    admin.row(
+      `INSERT INTO notes (id, workspace, votes, body, edited_at)
+       SELECT id, workspace, $2, body, edited_at FROM notes WHERE id = $1
+       ON CONFLICT (id) DO UPDATE SET (votes, body, edited_at) = (excluded.votes, excluded.body, excluded.edited_at)
+       RETURNING votes, edited_at`,
+      id,
+      votes,
+    );
+  const before = await admin.note(id, 'votes, edited_at');
+  assert.deepEqual(await upsert(1), before);
+  assert.ok((await upsert(2)).edited_at > before.edited_at);
+  assert.equal((await admin.content(id)).votes, 2);
+  await admin.refusal(
+    '428C9',
+    `INSERT INTO notes (id, workspace) VALUES ($1, 'acme') ON CONFLICT (id) DO UPDATE SET edited_at = '2000-01-01'`,
+    id,
+  );
+  await admin.rows('SELECT pg_sleep(0.002)');
+  await admin.refusal(
+    '428C9',
+    "UPDATE notes SET edited_at = date_trunc('milliseconds', now()) WHERE id = $1",
+    id,
+  );
+});
+
 test('INSERT and COPY make documents, and DELETE and TRUNCATE leave tombstones', async () => {
   const { root, admin } = await newNotes();
   const id = await admin.value(

@@ -111,6 +111,26 @@ test('of two partitions, only one gets an id', async () => {
   await rival;
 });
 
+test('a two-phase commit takes a save that does not notify, and refuses an UPDATE', async () => {
+  const db = await newServer({ settings: { max_prepared_transactions: 1 } })
+    .start()
+    .connect();
+  await db.query('CREATE EXTENSION pg_automerge_store CASCADE');
+  const { admin } = await connectUsers(db, await createNotes(db));
+  const client = await admin.create();
+  await admin.query("BEGIN; UPDATE notes SET title = 'Refused'");
+  await admin.refusal('0A000', "PREPARE TRANSACTION 'edit'");
+
+  await admin.query('BEGIN');
+  const save = "SELECT automerge_store.save($1, $2, of => 'notes', notify => false)";
+  await admin.rows(save, client.id, client.set({ title: 'Prepared' }));
+  await admin.query("PREPARE TRANSACTION 'edit'");
+  assert.equal((await admin.content(client.id)).title, 'Plan');
+  await db.query("COMMIT PREPARED 'edit'");
+  assert.equal((await admin.content(client.id)).title, 'Prepared');
+  await assertMirrored(admin);
+});
+
 for (const seed of seeds(1)) {
   test(`saves in any order, updates, deletes, folds and a killed server lose nothing, seed ${seed}`, async () => {
     const random = new Random(seed);

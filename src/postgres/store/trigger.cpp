@@ -16,6 +16,13 @@ extern "C" {
 namespace pg_automerge::store {
 namespace {
 
+// When the last statement that proposed a row began.
+TimestampTz inserting_statement = 0;
+
+Datum stamp_for(const Column& edited_at) {
+  return as_document_holds(edited_at, TimestampTzGetDatum(GetCurrentTransactionStartTimestamp()));
+}
+
 class RowEvent {
  public:
   RowEvent(const Collection& collection, const TriggerData& data)
@@ -37,7 +44,12 @@ class RowEvent {
   // Gives the row to write.
   HeapTuple before() {
     if (new_ == nullptr) return old_;
-    if (old_ != nullptr) check_update();
+    if (old_ == nullptr) {
+      inserting_statement = GetCurrentStatementStartTimestamp();
+    } else {
+      undo_stamp_of_upsert();
+      check_update();
+    }
     bool is_edit = old_ == nullptr || (own_ != nullptr && own_->kind == OwnWrite::Kind::kUpdate);
     for (const Column& column : table_.columns) {
       if (const std::optional<Datum> written = value(new_, column); written && is_changed(column)) {
@@ -46,10 +58,7 @@ class RowEvent {
       is_edit = is_edit || (!is_by_system() && is_changed(column));
     }
     if (updates_mirrors()) RowsAhead::add();
-    if (table_.edited_at && is_edit) {
-      set(*table_.edited_at,
-          as_document_holds(*table_.edited_at, TimestampTzGetDatum(GetCurrentTransactionStartTimestamp())));
-    }
+    if (table_.edited_at && is_edit) set(*table_.edited_at, stamp_for(*table_.edited_at));
     return new_;
   }
 
@@ -126,6 +135,15 @@ class RowEvent {
                      "It lags behind the document, so writing it would undo newer typing.",
                      "Edit the document that automerge_store.lock() gives, and save it.");
     }
+  }
+
+  // In ON CONFLICT DO UPDATE, excluded.edited_at is our stamp on the proposed row, whatever the caller sent.
+  void undo_stamp_of_upsert() {
+    if (!table_.edited_at || inserting_statement != GetCurrentStatementStartTimestamp()) return;
+    const Column& column = *table_.edited_at;
+    const std::optional<Datum> last_edit = value(old_, column);
+    if (own_ == nullptr && last_edit && same_value(column, value(new_, column), stamp_for(column)))
+      set(column, *last_edit);
   }
 
   void check_update() const {
