@@ -201,8 +201,8 @@ CREATE FUNCTION automerge_live_trigger() RETURNS trigger
   AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE COST 200;
 COMMENT ON FUNCTION automerge_live_trigger IS 'internal: every trigger of a live table';
 
-CREATE FUNCTION automerge_live_reconcile(live regclass, row_wins text[], adopt boolean, must_follow boolean)
-  RETURNS void
+CREATE FUNCTION automerge_live_reconcile(live regclass, row_wins text[], document_wins text[], adopt boolean,
+    must_follow boolean) RETURNS void
   AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE COST 500;
 COMMENT ON FUNCTION automerge_live_reconcile IS 'internal: make each row and its document agree';
 

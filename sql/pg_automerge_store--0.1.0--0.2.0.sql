@@ -176,15 +176,24 @@ BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION _parts IS 'internal: the tables behind a live table, where it has them';
 
+-- A restore may number the columns anew, and changes this.
+CREATE FUNCTION _identity_of(live regclass) RETURNS text
+  STABLE RETURN format('%s/%s', (pg_control_system()).system_identifier, live::oid);
+COMMENT ON FUNCTION _identity_of IS 'internal: tells a table from its restored copies';
+
+-- While it is detached, a column may be renamed, or dropped for another of its name.
 CREATE FUNCTION _former_columns(live regclass) RETURNS TABLE (name text, kind text, key text)
   STABLE
 BEGIN ATOMIC
   SELECT * FROM _attached_columns(live)
   UNION ALL
-  SELECT remembered.*
+  SELECT attname::text, kind, key
   FROM _parts(live) AS part,
-    jsonb_to_recordset(_argument_of(relation, 'automerge_part_state')) AS remembered (name text, kind text, key text)
-  WHERE part.name = 'state' AND NOT EXISTS (SELECT FROM _attached_columns(live));
+    jsonb_to_recordset(_argument_of(relation, 'automerge_part_state'))
+      AS remembered (name text, kind text, key text, number smallint, origin text),
+    pg_attribute
+  WHERE part.name = 'state' AND NOT EXISTS (SELECT FROM _attached_columns(live)) AND attrelid = live AND NOT attisdropped
+    AND CASE origin WHEN _identity_of(live) THEN attnum = number ELSE attname = remembered.name END;
 END;
 COMMENT ON FUNCTION _former_columns IS 'internal: the columns that are attached, or were at detach()';
 
@@ -364,15 +373,17 @@ CREATE FUNCTION _attach(live regclass, mirror text[], lagging text[], edited_at 
 AS $$
 DECLARE
   largest_document CONSTANT bigint := 500 * 1024 * 1024;
-  former_id CONSTANT text :=
-    (SELECT name FROM _former_columns(live) JOIN pg_attribute ON (attrelid, attname) = (live, name) WHERE kind = 'id');
+  former_id CONSTANT text := (SELECT name FROM _former_columns(live) WHERE kind = 'id');
+  is_attached boolean;
   wanted record;
   names text[] := '{}';
   columns jsonb := '[]';
-  row_wins text[];
+  row_wins text[] := '{}';
+  document_wins text[] := '{}';
   part record;
 BEGIN
   PERFORM _lock_own_table(live);
+  is_attached := EXISTS (SELECT FROM _attached_columns(live));
   IF max_bytes <= 0 THEN
     RAISE invalid_parameter_value USING MESSAGE = 'max_bytes must be positive';
   END IF;
@@ -387,6 +398,10 @@ BEGIN
     RAISE invalid_parameter_value USING
       MESSAGE = format('the documents of %s are known by column "%s"', live, former_id),
       HINT = 'To start over, first call automerge_store.detach(.., drop_documents => true).';
+  ELSIF id_column IS NULL AND former_id IS NULL AND EXISTS (SELECT FROM _parts(live) WHERE relation IS NOT NULL) THEN
+    RAISE invalid_parameter_value USING
+      MESSAGE = format('the column by which the documents of %s were known is gone', live),
+      HINT = 'Pass id_column. Documents whose ids it lacks are removed.';
   END IF;
   id_column := coalesce(id_column, former_id,
     (SELECT attname FROM pg_index JOIN pg_attribute ON (attrelid, attnum) = (indrelid, indkey[0])
@@ -394,7 +409,8 @@ BEGIN
     'id');
   -- A column that was renamed keeps its key, by which clients know it.
   FOR wanted IN
-    SELECT given.kind, name, coalesce(old.key, name) AS key, count(*) OVER (PARTITION BY coalesce(old.key, name)) AS uses
+    SELECT given.kind, old.kind AS old_kind, name, coalesce(old.key, name) AS key,
+      count(*) OVER (PARTITION BY coalesce(old.key, name)) AS uses
     FROM (
       SELECT 'id', id_column UNION ALL SELECT 'mirror', unnest(mirror) UNION ALL SELECT 'lagging', unnest(lagging)
       UNION ALL SELECT 'edited_at', edited_at WHERE edited_at IS NOT NULL
@@ -404,6 +420,12 @@ BEGIN
     PERFORM _check_column(live, wanted.kind, wanted.name, wanted.uses);
     names := names || quote_ident(wanted.name);
     columns := columns || jsonb_build_object('kind', wanted.kind, 'key', wanted.key);
+    -- Columns that were current when the triggers last ran have only been written since.
+    IF wanted.old_kind = 'lagging' AND is_attached THEN
+      document_wins := document_wins || wanted.key;
+    ELSIF wanted.old_kind IN ('mirror', 'lagging') AND adopt IS NOT TRUE THEN
+      row_wins := row_wins || wanted.key;
+    END IF;
   END LOOP;
 
   -- With no policy, a grant on a part gives nothing: not one on all tables, nor a default privilege in a restore.
@@ -413,12 +435,8 @@ BEGIN
   END LOOP;
   EXECUTE format('SELECT %s.automerge_live_align($1, true)', _home()) USING live;
 
-  -- Columns that were current when the triggers last ran have only been written since.
-  IF EXISTS (SELECT FROM _attached_columns(live)) THEN
+  IF is_attached THEN
     PERFORM fold(idle => '-1 day', max_documents => 2147483647, of => live);
-    row_wins := ARRAY(SELECT key FROM _attached_columns(live) WHERE kind = 'mirror');
-  ELSE
-    row_wins := ARRAY(SELECT key FROM _former_columns(live) WHERE kind IN ('mirror', 'lagging'));
   END IF;
 
   -- Triggers fire in the order of their names. Ours come last before a write, and first after it.
@@ -431,8 +449,8 @@ BEGIN
     live, _home(), array_to_string(names, ', '), (SELECT string_agg(format('%L::regclass', relation), ', ') FROM _parts(live)),
     jsonb_build_object('max_bytes', least(max_bytes, largest_document), 'search_path', callers_path, 'columns', columns));
   EXECUTE format('SELECT %s.automerge_live_align($1, true)', _home()) USING live;
-  EXECUTE format('SELECT %s.automerge_live_reconcile($1, $2, $3, false)', _home())
-    USING live, CASE WHEN adopt THEN '{}' ELSE row_wins END, adopt IS TRUE;
+  EXECUTE format('SELECT %s.automerge_live_reconcile($1, $2, $3, $4, false)', _home())
+    USING live, row_wins, document_wins, adopt IS TRUE;
   IF adopt THEN
     PERFORM _finish_adopting(live);
   END IF;
@@ -461,10 +479,13 @@ BEGIN
     PERFORM fold(idle => '-1 day', max_documents => 2147483647, of => live);
     IF drop_documents IS NOT TRUE THEN
       -- The next attach() takes the columns for the truth, so none may be behind.
-      EXECUTE format('SELECT %s.automerge_live_reconcile($1, $2, false, true)', _home())
-        USING live, ARRAY(SELECT key FROM _attached_columns(live) WHERE kind = 'mirror');
+      EXECUTE format('SELECT %s.automerge_live_reconcile($1, $2, $3, false, true)', _home())
+        USING live, ARRAY(SELECT key FROM _attached_columns(live) WHERE kind = 'mirror'),
+          ARRAY(SELECT key FROM _attached_columns(live) WHERE kind = 'lagging');
     END IF;
-    PERFORM _link_part(live, name, relation, (SELECT jsonb_agg(attached) FROM _attached_columns(live) AS attached))
+    PERFORM _link_part(live, name, relation, (
+      SELECT jsonb_agg(to_jsonb(attached) || jsonb_build_object('number', attnum, 'origin', _identity_of(live)))
+      FROM _attached_columns(live) AS attached JOIN pg_attribute ON (attrelid, attname) = (live, attached.name)))
     FROM _parts(live) WHERE name = 'state';
     PERFORM _drop_triggers(live);
   END IF;
@@ -496,7 +517,8 @@ BEGIN
       AND (old.proname = '_logged_changes' OR (old.proname::text, old.proargtypes[0]) = ('_0_1_' || new.proname, new.proargtypes[0]))
     WHERE new.pronamespace = store AND new.proname = ANY ('{
       save, document, lock, load, changes_since, heads, announce, fold, remove, put_value, values_under, remove_values,
-      remove_value, digest, new_id, attach, detach, _home, _argument_of, _attached_columns, _parts, _former_columns,
+      remove_value, digest, new_id, attach, detach, _home, _argument_of, _attached_columns, _parts, _identity_of,
+      _former_columns,
       _link_part, _create_part, _drop_triggers, _lock_own_table, _check_column, _finish_adopting, _attach}')
     ORDER BY new.oid, old.proname = '_logged_changes'
   LOOP

@@ -219,6 +219,88 @@ test('values keep their types in both directions', async () => {
   }
 });
 
+test('arrays keep the types of their elements, and are edited in place', async () => {
+  const user = await newTable(
+    'listed',
+    'files bytea[], times timestamptz[], days date[]',
+    "'{files, times, days}'",
+  );
+  const day = new Date('2020-02-03Z');
+  const client = new Client(Automerge.from({ files: [Uint8Array.of(1, 2, 3)], times: [day], days: [day] }));
+  await user.save(client.id, client.whole());
+  assert.deepEqual(await user.note(client.id, 'files'), { files: [Buffer.of(1, 2, 3)] });
+
+  const meanwhile = client.change((doc) => doc.times.deleteAt(0));
+  await user.query(`UPDATE listed SET files = '\\x04'::bytea || files, days = days || '2001-01-01'::date,
+    times = times || '{NULL, "1969-12-31 23:59:59.9995Z", infinity}'`);
+  assert.equal(await user.value("SELECT times[3] = '1969-12-31 23:59:59.999Z' FROM listed"), true);
+  await user.save(client.id, meanwhile);
+  await client.pull(user);
+  assert.deepEqual(client.doc, {
+    files: [Uint8Array.of(4), Uint8Array.of(1, 2, 3)],
+    times: [null, new Date(-1), 'infinity'],
+    days: [day, new Date('2001-01-01Z')],
+  });
+
+  await user.query(`UPDATE listed SET files = ARRAY[['\\x01'], ['']]::bytea[], times = '{}'`);
+  await user.save('copy', await user.load(client.id));
+  assert.equal(await user.value('SELECT count(DISTINCT (files, times, days))::int FROM listed'), 1);
+});
+
+test("a connection's output settings do not reach the document", async () => {
+  const user = await newTable(
+    'styled',
+    'ratio float8, span daterange, wait interval',
+    "'{ratio, span, wait}'",
+  );
+  await user.query(`SET extra_float_digits = 0; SET datestyle = 'SQL, DMY'; SET intervalstyle = sql_standard;
+    INSERT INTO styled VALUES ('a', 0.1::float8 + 0.2, '[2024-02-01,2024-03-01)', '-1 day -2 hours')`);
+  assert.deepEqual(await user.content('a'), {
+    ratio: 0.1 + 0.2,
+    span: '[2024-02-01,2024-03-01)',
+    wait: '-1 days -02:00:00',
+  });
+  assert.equal(await user.value('SELECT span::text FROM styled'), '[01/02/2024,01/03/2024)');
+});
+
+test("a client's text with microseconds stays in the document", async () => {
+  const user = await newTable('precise', 'at timestamptz', "'{at}'");
+  const client = new Client(Automerge.from({ at: '2024-01-01T10:00:00.123456Z' }));
+  assert.deepEqual((await user.save(client.id, client.whole())).heads, client.heads);
+  assert.equal(await user.value("SELECT at = '2024-01-01 10:00:00.123Z' FROM precise"), true);
+});
+
+test('edited_at keeps its precision, replaces what an edit sends, and never goes back', async () => {
+  const coarse = await newTable('coarse', 'title text, at timestamptz(0)', "'{title}', edited_at => 'at'");
+  await coarse.query(
+    "INSERT INTO coarse VALUES ('a', 'A'); UPDATE coarse SET title = 'B', at = '2000-01-01'",
+  );
+  assert.equal(
+    await coarse.value("SELECT at = date_trunc('second', at) AND at > '2001-01-01' FROM coarse"),
+    true,
+  );
+
+  const client = await admin.create();
+  const early = await User.open(root);
+  await early.query('BEGIN; SELECT pg_sleep(0.002)');
+  await admin.save(client.id, client.set({ title: 'Later' }));
+  const later = await admin.note(client.id, 'edited_at');
+  await early.rows("UPDATE notes SET title = 'Earlier' WHERE id = $1", client.id);
+  await early.query('COMMIT');
+  assert.deepEqual(await admin.note(client.id, 'edited_at'), later);
+  await admin.fold(client.id);
+  assert.deepEqual(await admin.note(client.id, 'edited_at'), later);
+});
+
+test('a key that was deleted before the first save gets its default', async () => {
+  const user = await newTable('deleted', "state text NOT NULL DEFAULT 'new'", "'{state}'");
+  const client = new Client(Automerge.from({ state: 'draft' }));
+  client.change((doc) => delete doc.state);
+  await user.save(client.id, client.whole());
+  assert.deepEqual(await user.content(client.id), { state: 'new' });
+  await assertMirrored(user, ['state']);
+});
+
 test('what defaults and triggers make of a saved row reaches the document', async () => {
   const user = await newTable(
     'ruled',

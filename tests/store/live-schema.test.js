@@ -1,8 +1,10 @@
 // Attaching, detaching, and changing the schema around a live table.
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { test } from 'node:test';
 import * as Automerge from '@automerge/automerge';
-import { assertHidden, assertMirrored, ATTACH, Client, newNotes } from '../support/live.js';
+import { newDatabase } from '../support/database.js';
+import { assertHidden, assertMirrored, ATTACH, Client, newNotes, User } from '../support/live.js';
 import { fillStore, save, storeRows } from '../support/store.js';
 
 const tablesLike = (db, prefix) =>
@@ -111,6 +113,101 @@ test('detach remembers the id and the keys, and leaves no column behind its docu
   await root.query("SELECT automerge_store.attach('pages', '{heading}', '{body}')");
   await root.save(client.id, client.set({ title: 'Kept' }));
   assert.deepEqual(await root.note(client.id, 'heading, body'), { heading: 'Kept', body: 'Too long Once' });
+});
+
+/** A live table `pages` with one document, made by its owner. */
+async function newPage(columns, options, fields) {
+  const { owner } = await newNotes();
+  owner.table = 'pages';
+  const attach = `SELECT automerge_store.attach('pages', ${options})`;
+  await owner.query(`CREATE TABLE pages (id text PRIMARY KEY, ${columns}); ${attach}`);
+  const client = new Client(Automerge.from(fields));
+  await owner.save(client.id, client.whole());
+  return { owner, client, attach, detach: "SELECT automerge_store.detach('pages')" };
+}
+
+test('a column that replaces another of its name is a new one, and takes its key', async () => {
+  const { owner, client, attach, detach } = await newPage('title text', "'{title}'", { title: 'Kept' });
+  for (const removal of [
+    'ALTER TABLE pages RENAME title TO old_title',
+    `${detach}; ALTER TABLE pages DROP title`,
+    `${detach}; ALTER TABLE pages RENAME title TO older_title`,
+  ]) {
+    await owner.query(`${removal}; ALTER TABLE pages ADD title varchar(200) DEFAULT 'Blank'; ${attach}`);
+    assert.deepEqual(await owner.note(client.id, 'title'), { title: 'Kept' });
+    assert.deepEqual(await owner.content(client.id), { title: 'Kept' });
+  }
+});
+
+test('attach does not guess at the successor of an id column', async () => {
+  const { owner, client, attach, detach } = await newPage('slug text UNIQUE', "'{}'", { title: 'Kept' });
+  await owner.query(
+    `${detach}; UPDATE pages SET slug = id; ALTER TABLE pages DROP id, ADD id serial PRIMARY KEY`,
+  );
+  await owner.refusal('22023', attach);
+  await owner.query("SELECT automerge_store.attach('pages', id_column => 'slug')");
+  assert.deepEqual(await owner.content(client.id), { title: 'Kept' });
+});
+
+test('a column keeps its key through a new name and type, and gives it its new value', async () => {
+  const { owner, client, detach } = await newPage('price numeric(6, 2)', "'{price}'", { price: 1.5 });
+  await owner.query(`${detach};
+    ALTER TABLE pages ALTER price TYPE integer USING price * 100;
+    ALTER TABLE pages RENAME price TO cents;
+    SELECT automerge_store.attach('pages', '{cents}')`);
+  await client.pull(owner);
+  assert.deepEqual(client.doc, { price: 150 });
+  await owner.save(client.id, client.set({ price: 99 }));
+  assert.deepEqual(await owner.note(client.id, 'cents'), { cents: 99 });
+});
+
+test('a restored table that was detached knows its columns, though their numbers have changed', async () => {
+  const { owner, client, attach, detach } = await newPage('gone text, a text, b text', "'{a, b}'", {
+    a: 'A',
+    b: 'B',
+  });
+  await owner.query(`ALTER TABLE pages DROP gone; ${detach}; UPDATE pages SET a = 'Edited'`);
+  const copy = await User.open(await newDatabase());
+  copy.table = 'pages';
+  const dump = execFileSync('pg_dump', [owner.database]);
+  execFileSync('psql', ['-Xq', '-vON_ERROR_STOP=1', copy.database], { input: dump });
+  await copy.query(attach);
+  assert.deepEqual(await copy.content(client.id), { a: 'Edited', b: 'B' });
+});
+
+test("attach again gives the documents an enum's renamed value", async () => {
+  const { owner, client, detach } = await newPage('title text', "'{title}'", { status: 'open' });
+  await owner.query(`
+    CREATE TYPE status AS ENUM ('open');
+    ALTER TABLE pages ADD status status;
+    SELECT automerge_store.attach('pages', '{status}');
+    ALTER TYPE status RENAME VALUE 'open' TO 'todo';
+    SELECT automerge_store.attach('pages', '{status}');
+    ${detach};
+    SELECT automerge_store.attach('pages', '{status}')`);
+  assert.deepEqual(await owner.content(client.id), { status: 'todo' });
+});
+
+test('a lagging column that is behind never overwrites its key', async () => {
+  const { owner, client, attach, detach } = await newPage('body text NOT NULL', "lagging => '{body}'", {
+    body: 'Secret',
+  });
+  await owner.save(
+    client.id,
+    client.change((doc) => delete doc.body),
+  );
+  await owner.query(attach);
+  await owner.refusal('23502', detach);
+  assert.deepEqual(await owner.content(client.id), {});
+
+  await owner.query(`
+    CREATE FUNCTION cut() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN new.body := left(new.body, 4); RETURN new; END';
+    CREATE TRIGGER cut BEFORE UPDATE ON pages FOR EACH ROW EXECUTE FUNCTION cut()`);
+  await owner.save(client.id, client.set({ body: 'Long text' }));
+  await owner.query(attach);
+  assert.match((await owner.refusal('55000', detach)).message, /^column "body" .* a trigger changes it/);
+  assert.deepEqual(await owner.note(client.id, 'body'), { body: 'Long' });
+  assert.deepEqual(await owner.content(client.id), { body: 'Long text' });
 });
 
 test('other tables are left alone, and a live one stays out of inheritance', async () => {

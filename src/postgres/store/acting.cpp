@@ -6,6 +6,19 @@ extern "C" {
 
 namespace pg_automerge::store {
 
+void LocalSettings::set(const char* name, const char* value) {
+  if (level_ == 0) level_ = NewGUCNestLevel();
+  call_server([&] {
+    set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, ERROR, false);
+  });
+}
+
+bool LocalSettings::restore() {
+  if (std::uncaught_exceptions() != exceptions_) return false;
+  if (level_ != 0) AtEOXact_GUC(true, std::exchange(level_, 0));
+  return true;
+}
+
 ActingAs::ActingAs(Oid role, Policies policies) {
   ++depth;
   GetUserIdAndSecContext(&caller_, &caller_context_);
@@ -15,17 +28,7 @@ ActingAs::ActingAs(Oid role, Policies policies) {
 
 ActingAs::~ActingAs() {
   --depth;
-  // After an error, the rollback restores both.
-  if (std::uncaught_exceptions() != exceptions_) return;
-  if (setting_level_ != 0) AtEOXact_GUC(true, setting_level_);
-  SetUserIdAndSecContext(caller_, caller_context_);
-}
-
-void ActingAs::set(const char* name, const char* value) {
-  if (setting_level_ == 0) setting_level_ = NewGUCNestLevel();
-  call_server([&] {
-    set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, ERROR, false);
-  });
+  if (restore()) SetUserIdAndSecContext(caller_, caller_context_);
 }
 
 void ActingAs::use_search_path(const std::string& path) {

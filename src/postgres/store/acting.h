@@ -1,12 +1,31 @@
-// Acting as another role. For use under a guard.
+// Acting as another role, or under other settings. For use under a guard.
 #pragma once
 
 #include "postgres/guard.h"
 
 namespace pg_automerge::store {
 
+// Each setting lasts as long as this object, as with a function's SET clause.
+class LocalSettings {
+ public:
+  LocalSettings() = default;
+  LocalSettings(const LocalSettings&) = delete;
+  LocalSettings& operator=(const LocalSettings&) = delete;
+  ~LocalSettings() { restore(); }
+
+  void set(const char* name, const char* value);
+
+ protected:
+  // False while an error unwinds, after which the rollback restores everything.
+  bool restore();
+
+ private:
+  int level_ = 0;
+  int exceptions_ = std::uncaught_exceptions();
+};
+
 // Until its end, statements run as a role, as in a SECURITY DEFINER function.
-class ActingAs {
+class ActingAs : public LocalSettings {
  public:
   enum class Policies {
     kApply,
@@ -20,8 +39,6 @@ class ActingAs {
 
   static bool is_in_effect() { return depth != 0; }
 
-  // Each setting lasts as long as this object.
-  void set(const char* name, const char* value);
   // Code of users must not run for a role on the path of another. Temporary tables come last on this one.
   void use_search_path(const std::string& path);
 
@@ -30,8 +47,6 @@ class ActingAs {
 
   Oid caller_ = InvalidOid;
   int caller_context_ = 0;
-  int setting_level_ = 0;
-  int exceptions_ = std::uncaught_exceptions();
 };
 
 }  // namespace pg_automerge::store

@@ -38,9 +38,8 @@ ErrorData* try_refreshing(const DocumentRows& document, const State& state, Byte
     document.collection.as_system([&] {
       for (const Cell& cell : cells) {
         const Column& column = *cell.column;
-        const Cell fresh =
-            column.lags ? cell_from(stored, column)
-                        : Cell{&column, as_document_holds(column, TimestampTzGetDatum(state.updated_at))};
+        const Cell fresh = column.lags ? cell_from(stored, column)
+                                       : Cell{&column, edit_stamp(column, state.updated_at, cell.value)};
         if (!same_value(column, cell.value, fresh.value)) stale.push_back(fresh);
       }
     });

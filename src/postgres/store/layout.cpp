@@ -118,6 +118,10 @@ Column column_at(const Description& table, AttrNumber number, ByteView key, bool
           attribute.atttypid,
           attribute.atttypmod,
           call_server([&] { return getBaseType(attribute.atttypid); }),
+          call_server([&] {
+            const Oid element = get_base_element_type(attribute.atttypid);
+            return element != InvalidOid ? getBaseType(element) : InvalidOid;
+          }),
           lags};
 }
 

@@ -26,7 +26,8 @@ struct Column {
   AttrNumber number;
   Oid type;
   int32 modifier;
-  Oid base_type;  // under any domains
+  Oid base_type;     // under any domains
+  Oid element_type;  // likewise, if that is an array
   bool lags;
 };
 

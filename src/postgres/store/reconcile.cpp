@@ -1,5 +1,6 @@
 #include "postgres/store/reconcile.h"
 
+#include "postgres/store/attempt.h"
 #include "postgres/store/documents.h"
 #include "postgres/store/fold.h"
 #include "postgres/store/row.h"
@@ -61,8 +62,14 @@ class Pair {
     return std::span(row_.value()).first(document_.collection.live()->columns.size());
   }
 
+  // It does if the column cannot take the document's value, as after a change of its type.
   [[nodiscard]] bool differs(const Cell& cell) const {
-    return !same_value(*cell.column, cell.value, cell_from(stored(), *cell.column).value);
+    bool is_same = false;
+    attempt([&] {
+      is_same = same_value(*cell.column, cell.value, cell_from(stored(), *cell.column).value);
+      return true;
+    });
+    return !is_same;
   }
 
   // Says whether that made a change.
@@ -89,13 +96,35 @@ void write_and_announce(const DocumentRows& document,
     announce(document, pair.state());
 }
 
-// A column whose key the document lacks, or for which `row_wins`, goes to the document. Any other comes from
-// it. If a lagging column cannot take that, it is an error only if it `must_follow`.
-void make_agree(const DocumentRows& document, const ColumnTest& row_wins, bool must_follow) {
+// Which of a column and its key is the newer.
+enum class Truth {
+  kRow,
+  kDocument,
+  kDocumentIfItHasTheKey,
+};
+
+// The row's triggers may have made something else of what was written to it.
+void require_followed(const DocumentRows& document, const Cells& written) {
+  for (const Cell& cell : LiveRow(document).read().value_or(Cells())) {
+    const auto wanted = std::ranges::find(written, cell.column, &Cell::column);
+    if (!cell.column->lags || wanted == written.end() || same_value(*cell.column, cell.value, wanted->value))
+      continue;
+    throw SqlError(
+        ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+        "column \"" + cell.column->name + "\" cannot take the document's value: a trigger changes it", {},
+        "First call automerge_store.attach() without that column.");
+  }
+}
+
+// If a lagging column cannot take its key's value, that is an error only if it `must_follow`.
+void make_agree(const DocumentRows& document, const std::function<Truth(const Column&)>& truth_of,
+                bool must_follow) {
   Pair pair(document);
   if (!pair.row()) return;
   const auto keeps_row = [&](const Cell& cell) {
-    return pair.is_new() || row_wins(*cell.column) || !has_key(pair.stored(), *cell.column);
+    const Truth truth = truth_of(*cell.column);
+    return pair.is_new() || truth == Truth::kRow ||
+           (truth == Truth::kDocumentIfItHasTheKey && !has_key(pair.stored(), *cell.column));
   };
 
   Cells stale;
@@ -112,12 +141,12 @@ void make_agree(const DocumentRows& document, const ColumnTest& row_wins, bool m
   }
   if (const std::optional<Column>& edited_at = document.collection.live()->edited_at;
       edited_at && !pair.row()->back().value) {
-    stale.push_back(
-        {&*edited_at, as_document_holds(*edited_at, TimestampTzGetDatum(pair.state().updated_at))});
+    stale.push_back({&*edited_at, edit_stamp(*edited_at, pair.state().updated_at)});
   }
   if (pair.write_to_document([&](const Cell& cell) { return keeps_row(cell) && pair.differs(cell); }))
     announce(document, pair.state());
   if (!stale.empty()) LiveRow(document).update_for_system(stale);
+  if (!stale.empty() && must_follow) require_followed(document, stale);
   if (!has_lagging) return;
   if (const std::unique_ptr<Loaded> loaded = document.load())
     refresh_lagging(document, pair.state(), loaded->all());
@@ -204,23 +233,25 @@ void bury_documents_without_rows(const Collection& collection) {
   for_each_document(collection, query, bury);
 }
 
-// For attach() and detach(): (table, keys for which the row wins, adopt, lagging columns must follow).
+// For attach() and detach(): (table, keys for which the row wins, those for which the document does, adopt,
+// lagging columns must follow).
 SQL_FUNCTION(automerge_live_reconcile) {
   const Collection collection = owned_collection(fcinfo);
   Arena arena;
-  Vector<ByteView> keys;
-  for (const std::optional<ByteView>& key : text_elements(PG_GETARG_DATUM(1)))
-    keys.push_back(to_utf8(arena, key.value_or("")));
+  automerge::Map<ByteView, Truth> truths;
+  for (const auto& [argument, truth] : {std::pair(1, Truth::kRow), std::pair(2, Truth::kDocument)}) {
+    for (const std::optional<ByteView>& key : text_elements(PG_GETARG_DATUM(argument)))
+      truths[to_utf8(arena, key.value_or(""))] = truth;
+  }
+  const auto truth_of = [&](const Column& column) {
+    const auto found = truths.find(column.key);
+    return found != truths.end() ? found->second : Truth::kDocumentIfItHasTheKey;
+  };
   require_ids(collection);
   bury_documents_without_rows(collection);
-  if (PG_GETARG_BOOL(2)) adopt_documents(collection, fcinfo->flinfo->fn_oid);
-  for_each_document(
-      collection, collection.expand("SELECT " + std::string(kRowId) + " FROM {table} AS live"),
-      [&](const DocumentRows& document) {
-        make_agree(
-            document, [&](const Column& column) { return std::ranges::find(keys, column.key) != keys.end(); },
-            PG_GETARG_BOOL(3));
-      });
+  if (PG_GETARG_BOOL(3)) adopt_documents(collection, fcinfo->flinfo->fn_oid);
+  for_each_document(collection, collection.expand("SELECT " + std::string(kRowId) + " FROM {table} AS live"),
+                    [&](const DocumentRows& document) { make_agree(document, truth_of, PG_GETARG_BOOL(4)); });
   PG_RETURN_VOID();
 }
 
@@ -238,7 +269,7 @@ SQL_FUNCTION(automerge_live_sweep) {
           " ON stored {=} id GROUP BY id HAVING pg_catalog.count(stored) {<>} 1"),
       [](const DocumentRows& document) {
         make_agree(
-            document, [](const Column& /*column*/) { return true; }, true);
+            document, [](const Column& /*column*/) { return Truth::kRow; }, true);
       });
   PG_RETURN_VOID();
 }

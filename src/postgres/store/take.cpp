@@ -204,13 +204,14 @@ class Taker {
     return excerpt ? *excerpt : summary_->add_excerpt(column.key, after());
   }
 
-  // A new row also gets its lagging columns.
+  // A new row also gets its lagging columns, and defaults for the keys that have been deleted.
   Cells touched_cells() {
     Cells cells;
     for (const Column& column : table_->columns) {
       if ((is_new_ || !column.lags) &&
           std::ranges::binary_search(gain_.root_keys, automerge::short_root_key(arena_, column.key))) {
-        cells.push_back(cell_from(source_of(column), column));
+        const ByteView source = source_of(column);
+        if (!is_new_ || has_key(source, column)) cells.push_back(cell_from(source, column));
       }
     }
     return cells;

@@ -19,10 +19,6 @@ namespace {
 // When the last statement that proposed a row began.
 TimestampTz inserting_statement = 0;
 
-Datum stamp_for(const Column& edited_at) {
-  return as_document_holds(edited_at, TimestampTzGetDatum(GetCurrentTransactionStartTimestamp()));
-}
-
 class RowEvent {
  public:
   RowEvent(const Collection& collection, const TriggerData& data)
@@ -44,12 +40,8 @@ class RowEvent {
   // Gives the row to write.
   HeapTuple before() {
     if (new_ == nullptr) return old_;
-    if (old_ == nullptr) {
-      inserting_statement = GetCurrentStatementStartTimestamp();
-    } else {
-      undo_stamp_of_upsert();
-      check_update();
-    }
+    if (old_ == nullptr) inserting_statement = GetCurrentStatementStartTimestamp();
+    if (old_ != nullptr) check_keys();
     bool is_edit = old_ == nullptr || (own_ != nullptr && own_->kind == OwnWrite::Kind::kUpdate);
     for (const Column& column : table_.columns) {
       if (const std::optional<Datum> written = value(new_, column); written && is_changed(column)) {
@@ -58,7 +50,7 @@ class RowEvent {
       is_edit = is_edit || (!is_by_system() && is_changed(column));
     }
     if (updates_mirrors()) RowsAhead::add();
-    if (table_.edited_at && is_edit) set(*table_.edited_at, stamp_for(*table_.edited_at));
+    if (table_.edited_at) stamp(*table_.edited_at, is_edit);
     return new_;
   }
 
@@ -137,21 +129,20 @@ class RowEvent {
     }
   }
 
-  // In ON CONFLICT DO UPDATE, excluded.edited_at is our stamp on the proposed row, whatever the caller sent.
-  void undo_stamp_of_upsert() {
-    if (!table_.edited_at || inserting_statement != GetCurrentStatementStartTimestamp()) return;
-    const Column& column = *table_.edited_at;
-    const std::optional<Datum> last_edit = value(old_, column);
-    if (own_ == nullptr && last_edit && same_value(column, value(new_, column), stamp_for(column)))
-      set(column, *last_edit);
-  }
-
-  void check_update() const {
-    check_keys();
-    if (!table_.edited_at || own_ != nullptr || !is_changed(*table_.edited_at)) return;
+  void stamp(const Column& edited_at, bool is_edit) {
+    const TimestampTz now = GetCurrentTransactionStartTimestamp();
+    const std::optional<Datum> last_edit = value(old_, edited_at);
+    if (is_edit) return set(edited_at, edit_stamp(edited_at, now, last_edit));
+    if (own_ != nullptr || !is_changed(edited_at)) return;
+    // In ON CONFLICT DO UPDATE, `excluded` has our stamp on the proposed row, whatever the caller sent.
+    if (inserting_statement == GetCurrentStatementStartTimestamp() && last_edit &&
+        same_value(edited_at, value(new_, edited_at), edit_stamp(edited_at, now))) {
+      return set(edited_at, *last_edit);
+    }
     throw SqlError(ERRCODE_GENERATED_ALWAYS,
-                   "column \"" + table_.edited_at->name + "\" of table " + table_.name + " cannot be updated",
-                   "It is the time of the document's last edit.");
+                   "column \"" + edited_at.name + "\" of table " + table_.name + " cannot be updated",
+                   "It is the time of the document's last edit.",
+                   "Leave it out of the statement, and out of the table's own triggers.");
   }
 
   const Collection& collection_;

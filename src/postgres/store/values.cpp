@@ -4,6 +4,7 @@
 #include "postgres/edit_options.h"
 #include "postgres/jsonb_reader.h"
 #include "postgres/jsonb_writer.h"
+#include "postgres/store/acting.h"
 
 extern "C" {
 #include "access/htup_details.h"
@@ -11,6 +12,7 @@ extern "C" {
 #include "executor/executor.h"
 #include "funcapi.h"
 #include "nodes/makefuncs.h"
+#include "utils/array.h"
 #include "utils/date.h"
 #include "utils/datum.h"
 #include "utils/fmgroids.h"
@@ -79,12 +81,16 @@ std::optional<Datum> populate(const Column& column, const Value& value) {
   return result.isnull ? std::nullopt : std::optional(result.value);
 }
 
-bool is_timestamp(const Column& column) {
-  return column.base_type == TIMESTAMPTZOID || column.base_type == TIMESTAMPOID;
+bool is_timestamp(Oid type) { return type == TIMESTAMPTZOID || type == TIMESTAMPOID; }
+
+int32 precision_of(const Column& column) {
+  int32 precision = column.modifier;
+  call_server([&] { getBaseTypeAndTypmod(column.type, &precision); });
+  return precision;
 }
 
-bool is_finite_timestamp(const Column& column, Datum value) {
-  return is_timestamp(column) && !TIMESTAMP_NOT_FINITE(DatumGetTimestamp(value));
+Timestamp round_down(Timestamp time, int64_t unit) {
+  return TIMESTAMP_NOT_FINITE(time) ? time : time - (time % unit + unit) % unit;
 }
 
 Value timestamp_value(std::chrono::milliseconds since_2000) {
@@ -92,35 +98,72 @@ Value timestamp_value(std::chrono::milliseconds since_2000) {
                            (since_2000 + std::chrono::seconds(timestamptz_to_time_t(0))).count());
 }
 
-std::chrono::milliseconds in_milliseconds(Datum timestamp) {
-  return floor<std::chrono::milliseconds>(std::chrono::microseconds(DatumGetTimestamp(timestamp)));
-}
-
 // jsonb would show bytes as base64, and some years as no timestamp takes them.
 std::optional<Datum> convert_directly(const Column& column, const Value& value) {
   if (column.base_type == BYTEAOID && value.kind() == Kind::kBytes)
     return PointerGetDatum(copy_to_varlena(value.bytes()));
-  if (!is_timestamp(column) || value.kind() != Kind::kTimestamp) return std::nullopt;
+  if (!is_timestamp(column.base_type) || value.kind() != Kind::kTimestamp) return std::nullopt;
   const int64_t epoch = timestamp_value({}).integer();
   if (value.integer() < MIN_TIMESTAMP / kMicrosecondsInMillisecond + epoch ||
       value.integer() >= END_TIMESTAMP / kMicrosecondsInMillisecond + epoch) {
     throw SqlError(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE, "timestamp out of range");
   }
+  const int32 precision = precision_of(column);
   return call_server([&] {
-    int32 precision = column.modifier;
-    getBaseTypeAndTypmod(column.type, &precision);
     return DirectFunctionCall2(timestamp_scale,
                                TimestampGetDatum((value.integer() - epoch) * kMicrosecondsInMillisecond),
                                Int32GetDatum(precision));
   });
 }
 
-Content content_from(Arena& arena, const Column& column, Datum value, Kind present_kind) {
-  if (column.base_type == BYTEAOID) return {Value::of_bytes(Kind::kBytes, arena.copy(Argument(value).all()))};
-  if (is_finite_timestamp(column, value)) return {timestamp_value(in_milliseconds(value))};
-  if (column.base_type == DATEOID && present_kind == Kind::kTimestamp &&
-      !DATE_NOT_FINITE(DatumGetDateADT(value))) {
-    return {timestamp_value(std::chrono::days(DatumGetDateADT(value)))};
+// A list for an array of bytea, with its bytes as that type reads them.
+Value with_bytes_in_hex(Arena& arena, const Value& value, int dimensions = MAXDIM) {
+  if (value.kind() == Kind::kBytes)
+    return Value::of_bytes(Kind::kText, arena.copy(ByteView("\\x" + automerge::to_hex(value.bytes()))));
+  if (value.kind() != Kind::kList || dimensions == 0) return value;
+  const std::span<Value> items = arena.allocate<Value>(value.items().size());
+  std::ranges::transform(value.items(), items.begin(),
+                         [&](const Value& item) { return with_bytes_in_hex(arena, item, dimensions - 1); });
+  return Value::of_items(items);
+}
+
+// The kind that a type's values get where jsonb has none, given what the document has in their place.
+std::optional<Kind> kind_beyond_jsonb(Oid type, const Value& present) {
+  if (type == BYTEAOID) return Kind::kBytes;
+  if (is_timestamp(type) || (type == DATEOID && present.kind() == Kind::kTimestamp)) return Kind::kTimestamp;
+  return std::nullopt;
+}
+
+// For a type that has such a kind. Nothing for an infinite time.
+std::optional<Value> value_beyond_jsonb(Arena& arena, Oid type, Datum value) {
+  using namespace std::chrono;
+  if (type == BYTEAOID) return Value::of_bytes(Kind::kBytes, arena.copy(Argument(value).all()));
+  if (type == DATEOID ? DATE_NOT_FINITE(DatumGetDateADT(value))
+                      : TIMESTAMP_NOT_FINITE(DatumGetTimestamp(value)))
+    return std::nullopt;
+  if (type == DATEOID) return timestamp_value(days(DatumGetDateADT(value)));
+  return timestamp_value(floor<milliseconds>(microseconds(DatumGetTimestamp(value))));
+}
+
+// Calls `replace` for each scalar, in order.
+Content with_scalars(Arena& arena, const Content& content,
+                     const std::function<Value(const Value&)>& replace) {
+  automerge::ContentBuilder builder(arena);
+  const std::function<void(const Content&)> copy = [&](const Content& part) {
+    builder.key(part.key);
+    if (part.kind() != Kind::kList && part.kind() != Kind::kMap) return builder.add(replace(part.value));
+    builder.open(part.kind());
+    std::ranges::for_each(part.children, std::cref(copy));
+    builder.close();
+  };
+  copy(content);
+  return builder.root();
+}
+
+Content content_from(Arena& arena, const Column& column, Datum value, const Value& present) {
+  if (kind_beyond_jsonb(column.base_type, present)) {
+    if (const std::optional<Value> typed = value_beyond_jsonb(arena, column.base_type, value))
+      return {*typed};
   }
   return from_jsonb(arena, call_server([&] {
                       FmgrInfo function = function_taking(F_TO_JSONB, column.type);
@@ -128,20 +171,50 @@ Content content_from(Arena& arena, const Column& column, Datum value, Kind prese
                     }));
 }
 
+// `shown` is what content_from() gave for the array.
+Content with_typed_elements(Arena& arena, const Column& column, Datum array, const Content& shown) {
+  ArrayIterator elements =
+      call_server([=] { return array_create_iterator(DatumGetArrayTypeP(array), 0, nullptr); });
+  return with_scalars(arena, shown, [&](const Value& scalar) {
+    NullableDatum element{0, true};
+    call_server([&] { array_iterate(elements, &element.value, &element.isnull); });
+    return element.isnull ? scalar
+                          : value_beyond_jsonb(arena, column.element_type, element.value).value_or(scalar);
+  });
+}
+
 std::optional<Bytes> draft_change(automerge::StoredValue& document, const Cells& cells,
                                   const automerge::EditOptions& options) {
+  // As in a dump, so that no digit is lost and each connection reads the same value back.
+  LocalSettings output;
+  output.set("extra_float_digits", "3");
+  output.set("datestyle", "ISO");
+  output.set("intervalstyle", "postgres");
+
   Arena arena;
   Vector<Content> before;
   Vector<Content> after;
   for (const Cell& cell : cells) {
     const Column& column = *cell.column;
     naming(column, "cannot be written to the document", [&] {
-      const std::optional<Value> present = read_key(arena, document.all(), column);
-      // By way of jsonb, so that whatever the mapping cannot tell apart counts as unchanged.
-      if (present) before.emplace_back(from_jsonb(arena, to_jsonb(*present))).key = column.key;
-      if (cell.value)
-        after.emplace_back(content_from(arena, column, *cell.value, present.value_or(Value()).kind())).key =
-            column.key;
+      const std::optional<Value> found = read_key(arena, document.all(), column);
+      const Value present = found.value_or(Value());
+      const bool has_items = present.kind() == Kind::kList && !present.items().empty();
+      const std::optional<Kind> element_kind =
+          kind_beyond_jsonb(column.element_type, has_items ? present.items().front() : Value());
+      if (found) {
+        // By way of jsonb, so that whatever the mapping cannot tell apart counts as unchanged.
+        const Content shown = from_jsonb(arena, to_jsonb(present));
+        const auto typed = [&](const Value& item) {
+          return retype(arena, item, *element_kind).value_or(item);
+        };
+        before.emplace_back(element_kind ? with_scalars(arena, shown, typed) : shown).key = column.key;
+      }
+      if (cell.value) {
+        const Content shown = content_from(arena, column, *cell.value, present);
+        after.emplace_back(element_kind ? with_typed_elements(arena, column, *cell.value, shown) : shown)
+            .key = column.key;
+      }
     });
   }
   return automerge::change_for_update(
@@ -161,7 +234,11 @@ Cell cell_from(ByteView stored, const Column& column) {
             Arena arena(kMaxTreeSize);
             const Value value = read_key(arena, stored, column).value_or(Value());
             const std::optional<Datum> direct = convert_directly(column, value);
-            if (!direct) return populate(column, value);
+            if (!direct) {
+              const std::optional<Datum> converted =
+                  populate(column, column.element_type == BYTEAOID ? with_bytes_in_hex(arena, value) : value);
+              return converted ? std::optional(as_document_holds(column, *converted)) : std::nullopt;
+            }
             if (column.type != column.base_type)
               call_server([&] { domain_check(*direct, false, column.type, nullptr, nullptr); });
             return direct;
@@ -180,8 +257,25 @@ bool same_value(const Column& column, std::optional<Datum> left, std::optional<D
 }
 
 Datum as_document_holds(const Column& column, Datum value) {
-  if (!is_finite_timestamp(column, value)) return value;
-  return TimestampGetDatum(in_milliseconds(value).count() * kMicrosecondsInMillisecond);
+  if (is_timestamp(column.base_type))
+    return TimestampGetDatum(round_down(DatumGetTimestamp(value), kMicrosecondsInMillisecond));
+  if (!is_timestamp(column.element_type)) return value;
+  ArrayType* array = call_server([=] { return DatumGetArrayTypePCopy(value); });
+  const size_t count = (ARR_SIZE(array) - ARR_DATA_OFFSET(array)) / sizeof(Timestamp);  // NULLs take no room
+  for (Timestamp& time : std::span(reinterpret_cast<Timestamp*>(ARR_DATA_PTR(array)), count))
+    time = round_down(time, kMicrosecondsInMillisecond);
+  return PointerGetDatum(array);
+}
+
+Datum edit_stamp(const Column& edited_at, TimestampTz time, std::optional<Datum> previous) {
+  // A time in the future came from elsewhere, and must not stick.
+  if (previous && DatumGetTimestampTz(*previous) <= GetCurrentTimestamp())
+    time = std::max(time, DatumGetTimestampTz(*previous));
+  constexpr std::array<int64_t, 3> kUnitOfPrecision = {1'000'000, 100'000, 10'000};
+  const int32 precision = precision_of(edited_at);
+  const bool is_coarse = precision >= 0 && precision < std::ssize(kUnitOfPrecision);
+  return TimestampTzGetDatum(
+      round_down(time, is_coarse ? kUnitOfPrecision.at(precision) : kMicrosecondsInMillisecond));
 }
 
 std::optional<Bytes> change_for(automerge::StoredValue& document, const Cells& cells) {
