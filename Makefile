@@ -46,7 +46,7 @@ test-store: adapter
 
 # The part of those that leans most on the server's version.
 test-live:
-	@$(MAKE) -s test-cluster TESTS="$(addprefix tests/store/live-,columns.test.js rights.test.js schema.test.js)"
+	@$(MAKE) -s test-cluster TESTS="$(patsubst %,tests/store/live-%.test.js,attach columns rights schema values)"
 
 # These five are not part of `make test`: they take further builds, a browser, a JDK or root.
 test-sanitized:

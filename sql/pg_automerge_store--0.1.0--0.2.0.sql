@@ -334,7 +334,7 @@ BEGIN
     base := (SELECT typbasetype FROM pg_type WHERE oid = base);
   END LOOP;
   problem := CASE
-    WHEN uses > 1 THEN 'is named more than once'
+    WHEN uses > 1 THEN 'is named more than once, or has the key of another'
     WHEN attribute.attgenerated <> '' OR (attribute.attidentity = 'a' AND kind <> 'id') THEN 'is generated'
     WHEN kind = 'edited_at' AND base <> 'timestamptz'::regtype THEN 'must be a timestamptz'
     WHEN kind <> 'id' THEN NULL
@@ -423,7 +423,7 @@ BEGIN
     -- Columns that were current when the triggers last ran have only been written since.
     IF wanted.old_kind = 'lagging' AND is_attached THEN
       document_wins := document_wins || wanted.key;
-    ELSIF wanted.old_kind IN ('mirror', 'lagging') AND adopt IS NOT TRUE THEN
+    ELSIF wanted.old_kind IN ('mirror', 'lagging') THEN
       row_wins := row_wins || wanted.key;
     END IF;
   END LOOP;

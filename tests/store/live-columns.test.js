@@ -6,23 +6,13 @@ import * as Automerge from '@automerge/automerge';
 import { isValidDocumentId } from '@automerge/automerge-repo';
 import { eventually } from '../support/eventually.js';
 import { randomHistory } from '../support/history.js';
-import { assertMirrored, ATTACH, Client, newNotes, User } from '../support/live.js';
+import { assertMirrored, ATTACH, Client, newNotes, newTable, User } from '../support/live.js';
 import { Random, seeds } from '../support/random.js';
 import { content, create } from '../support/reference.js';
 
 const { root, admin } = await newNotes();
 const changeCount = (id) =>
   root.value("SELECT automerge_change_count(automerge_store.document($1, 'notes'))::int", id);
-
-/** A superuser's connection whose calls go to a new live table. */
-async function newTable(name, columns, options) {
-  const user = await User.open(root);
-  user.table = name;
-  await user.query(
-    `CREATE TABLE ${name} (id text PRIMARY KEY, ${columns}); SELECT automerge_store.attach('${name}', ${options})`,
-  );
-  return user;
-}
 
 test('an UPDATE is one change, which merges with what clients do meanwhile', async () => {
   const client = await admin.create({
@@ -156,122 +146,13 @@ test('new_id gives what automerge-repo accepts, also for a zero byte at the star
   assert.equal(new Set(ids).size, ids.length);
 });
 
-test('values keep their types in both directions', async () => {
-  await root.query(
-    "CREATE DOMAIN small AS bytea CHECK (length(VALUE) < 4); CREATE TYPE mood AS ENUM ('up', 'down')",
-  );
-  const user = await newTable(
-    'typed',
-    'at timestamptz, local timestamp, day date, data small, tags text[], mood mood, price numeric(5, 2), ratio float8',
-    "'{at, local, day, data, tags, mood, price, ratio}'",
-  );
-  await user.query("SET timezone = 'Asia/Tokyo'; SET datestyle = 'German'");
-  const at = new Date('2020-02-03T04:05:06.789Z');
-  const client = new Client(
-    Automerge.from({
-      at,
-      local: at,
-      day: at,
-      data: Uint8Array.of(0, 255),
-      tags: ['a'],
-      mood: 'up',
-      price: 1.234,
-      ratio: 0.5,
-    }),
-  );
-  await user.save(client.id, client.whole());
-  const expected = `('2020-02-03 04:05:06.789Z', '2020-02-03 04:05:06.789', '2020-02-03', '\\x00ff', '{a}', 'up', 1.23, 0.5)`;
-  assert.equal(
-    await user.value(`SELECT (at, local, day, data, tags, mood, price, ratio) = ${expected} FROM typed`),
-    true,
-  );
-
-  await user.query(`UPDATE typed SET at = '1969-12-31 23:59:59.9995Z', local = '2001-01-01', day = '2002-02-02', data = '\\x01',
-    tags = tags || '{b}', mood = 'down', ratio = 'NaN'`);
-  await client.pull(user);
-  assert.deepEqual(client.doc, {
-    at: new Date(-1),
-    local: new Date('2001-01-01Z'),
-    day: new Date('2002-02-02Z'),
-    data: Uint8Array.of(1),
-    tags: ['a', 'b'],
-    mood: 'down',
-    price: 1.234,
-    ratio: 'NaN',
-  });
-  assert.equal(await user.value("SELECT at = '1969-12-31 23:59:59.999Z' FROM typed"), true);
-
-  await user.query("UPDATE typed SET at = '0044-03-15 BC', local = '12000-01-01'");
-  await user.save('copy', await user.load(client.id));
-  assert.equal(await user.value('SELECT count(DISTINCT (at, local))::int FROM typed'), 1);
-
-  await client.pull(user);
-  for (const [code, column, value] of [
-    ['22008', 'at', new Date(-8e15)],
-    ['22007', 'at', 'soon'],
-    ['23514', 'data', new Uint8Array(4)],
-    ['22P02', 'tags', 1],
-    ['22P02', 'mood', 'x'],
-    ['22003', 'price', 1000],
-  ]) {
-    const error = await user.refusesSave(code, client.id, client.fork().set({ [column]: value }));
-    assert.match(error.message, new RegExp(`^column "${column}" cannot take`));
-  }
-});
-
-test('arrays keep the types of their elements, and are edited in place', async () => {
-  const user = await newTable(
-    'listed',
-    'files bytea[], times timestamptz[], days date[]',
-    "'{files, times, days}'",
-  );
-  const day = new Date('2020-02-03Z');
-  const client = new Client(Automerge.from({ files: [Uint8Array.of(1, 2, 3)], times: [day], days: [day] }));
-  await user.save(client.id, client.whole());
-  assert.deepEqual(await user.note(client.id, 'files'), { files: [Buffer.of(1, 2, 3)] });
-
-  const meanwhile = client.change((doc) => doc.times.deleteAt(0));
-  await user.query(`UPDATE listed SET files = '\\x04'::bytea || files, days = days || '2001-01-01'::date,
-    times = times || '{NULL, "1969-12-31 23:59:59.9995Z", infinity}'`);
-  assert.equal(await user.value("SELECT times[3] = '1969-12-31 23:59:59.999Z' FROM listed"), true);
-  await user.save(client.id, meanwhile);
-  await client.pull(user);
-  assert.deepEqual(client.doc, {
-    files: [Uint8Array.of(4), Uint8Array.of(1, 2, 3)],
-    times: [null, new Date(-1), 'infinity'],
-    days: [day, new Date('2001-01-01Z')],
-  });
-
-  await user.query(`UPDATE listed SET files = ARRAY[['\\x01'], ['']]::bytea[], times = '{}'`);
-  await user.save('copy', await user.load(client.id));
-  assert.equal(await user.value('SELECT count(DISTINCT (files, times, days))::int FROM listed'), 1);
-});
-
-test("a connection's output settings do not reach the document", async () => {
-  const user = await newTable(
-    'styled',
-    'ratio float8, span daterange, wait interval',
-    "'{ratio, span, wait}'",
-  );
-  await user.query(`SET extra_float_digits = 0; SET datestyle = 'SQL, DMY'; SET intervalstyle = sql_standard;
-    INSERT INTO styled VALUES ('a', 0.1::float8 + 0.2, '[2024-02-01,2024-03-01)', '-1 day -2 hours')`);
-  assert.deepEqual(await user.content('a'), {
-    ratio: 0.1 + 0.2,
-    span: '[2024-02-01,2024-03-01)',
-    wait: '-1 days -02:00:00',
-  });
-  assert.equal(await user.value('SELECT span::text FROM styled'), '[01/02/2024,01/03/2024)');
-});
-
-test("a client's text with microseconds stays in the document", async () => {
-  const user = await newTable('precise', 'at timestamptz', "'{at}'");
-  const client = new Client(Automerge.from({ at: '2024-01-01T10:00:00.123456Z' }));
-  assert.deepEqual((await user.save(client.id, client.whole())).heads, client.heads);
-  assert.equal(await user.value("SELECT at = '2024-01-01 10:00:00.123Z' FROM precise"), true);
-});
-
 test('edited_at keeps its precision, replaces what an edit sends, and never goes back', async () => {
-  const coarse = await newTable('coarse', 'title text, at timestamptz(0)', "'{title}', edited_at => 'at'");
+  const coarse = await newTable(
+    root,
+    'coarse',
+    'title text, at timestamptz(0)',
+    "'{title}', edited_at => 'at'",
+  );
   await coarse.query(
     "INSERT INTO coarse VALUES ('a', 'A'); UPDATE coarse SET title = 'B', at = '2000-01-01'",
   );
@@ -293,7 +174,7 @@ test('edited_at keeps its precision, replaces what an edit sends, and never goes
 });
 
 test('a key that was deleted before the first save gets its default', async () => {
-  const user = await newTable('deleted', "state text NOT NULL DEFAULT 'new'", "'{state}'");
+  const user = await newTable(root, 'deleted', "state text NOT NULL DEFAULT 'new'", "'{state}'");
   const client = new Client(Automerge.from({ state: 'draft' }));
   client.change((doc) => delete doc.state);
   await user.save(client.id, client.whole());
@@ -303,6 +184,7 @@ test('a key that was deleted before the first save gets its default', async () =
 
 test('what defaults and triggers make of a saved row reaches the document', async () => {
   const user = await newTable(
+    root,
     'ruled',
     "title text, state text NOT NULL DEFAULT 'new', slug text",
     "'{title, state, slug}'",
@@ -328,6 +210,7 @@ test('what defaults and triggers make of a saved row reaches the document', asyn
 
 test('a default loses to what the client writes next', async () => {
   const user = await newTable(
+    root,
     'filled',
     "state text DEFAULT 'new', body text NOT NULL DEFAULT ''",
     "'{state}', '{body}'",
@@ -344,6 +227,7 @@ test('a default loses to what the client writes next', async () => {
 
 test('triggers may stamp the row at a fold, save before an update, and delete the row of an orphan', async () => {
   const user = await newTable(
+    root,
     'busy',
     'title text, stamp timestamptz, body text, at timestamptz',
     "'{title, stamp}', '{body}', 'at'",
@@ -375,7 +259,7 @@ test('triggers may stamp the row at a fold, save before an update, and delete th
 });
 
 test('a bulk statement uses the indexes of parts that were empty', async () => {
-  const user = await newTable('bulk', 'title text', "'{title}'");
+  const user = await newTable(root, 'bulk', 'title text', "'{title}'");
   await user.query("INSERT INTO bulk VALUES ('first', 'a')");
   await user.query('VACUUM ANALYZE bulk, bulk_automerge_state, bulk_automerge_folded, bulk_automerge_log');
   await user.query(
@@ -423,7 +307,7 @@ test('triggers keep a table of tasks in step, in both directions', async () => {
 });
 
 test('a lagging column that cannot follow stays, and the document folds', async () => {
-  const user = await newTable('narrow', 'short varchar(3), long text', "lagging => '{short, long}'");
+  const user = await newTable(root, 'narrow', 'short varchar(3), long text', "lagging => '{short, long}'");
   const client = new Client(Automerge.from({ short: 'abc', long: 'abc' }));
   await user.save(client.id, client.whole());
   await user.save(client.id, client.set({ short: 'abcd', long: 'abcd' }));
@@ -480,7 +364,7 @@ test('notifications name a digest and the table, and a caller may send them late
 
 test('after each change of a random history, in any order, the columns are what the reference has', async () => {
   const keys = ['a', 'b', 'title', 'n', 'ключ', 'a\ufffdb'];
-  const user = await newTable('random', keys.map((key) => `"${key}" jsonb`).join(), `'{${keys}}'`);
+  const user = await newTable(root, 'random', keys.map((key) => `"${key}" jsonb`).join(), `'{${keys}}'`);
   for (const seed of seeds(12)) {
     const random = new Random(seed);
     const { changes } = randomHistory(random, 100);

@@ -123,6 +123,16 @@ export async function newNotes(options) {
   return connectUsers(db, await createNotes(db, options));
 }
 
+/** A superuser's connection whose calls go to a new live table. */
+export async function newTable(root, name, columns, options) {
+  const user = await User.open(root);
+  user.table = name;
+  await user.query(
+    `CREATE TABLE ${name} (id text PRIMARY KEY, ${columns}); SELECT automerge_store.attach('${name}', ${options})`,
+  );
+  return user;
+}
+
 /** A replica of one document. */
 export class Client {
   constructor(doc, id = randomBytes(8).toString('hex')) {

@@ -7,6 +7,7 @@
 #include "postgres/store/orphans.h"
 #include "postgres/store/reconcile.h"
 #include "postgres/store/row.h"
+#include "postgres/store/row_change.h"
 #include "postgres/store/take.h"
 
 extern "C" {

@@ -1,9 +1,9 @@
 #include "postgres/store/reconcile.h"
 
-#include "postgres/store/attempt.h"
 #include "postgres/store/documents.h"
 #include "postgres/store/fold.h"
 #include "postgres/store/row.h"
+#include "postgres/store/row_change.h"
 #include "postgres/store/take.h"
 #include "postgres/text.h"
 
@@ -62,14 +62,9 @@ class Pair {
     return std::span(row_.value()).first(document_.collection.live()->columns.size());
   }
 
-  // It does if the column cannot take the document's value, as after a change of its type.
   [[nodiscard]] bool differs(const Cell& cell) const {
-    bool is_same = false;
-    attempt([&] {
-      is_same = same_value(*cell.column, cell.value, cell_from(stored(), *cell.column).value);
-      return true;
-    });
-    return !is_same;
+    const std::optional<Cell> shown = try_cell_from(stored(), *cell.column);
+    return !shown || !same_value(*cell.column, cell.value, shown->value);
   }
 
   // Says whether that made a change.
@@ -249,9 +244,18 @@ SQL_FUNCTION(automerge_live_reconcile) {
   };
   require_ids(collection);
   bury_documents_without_rows(collection);
-  if (PG_GETARG_BOOL(3)) adopt_documents(collection, fcinfo->flinfo->fn_oid);
+  const auto settle = [&](const DocumentRows& document) {
+    make_agree(document, truth_of, PG_GETARG_BOOL(4));
+  };
+  if (PG_GETARG_BOOL(3)) {
+    // The table's own documents first take what SQL has written. After that, no row is newer than its
+    // document.
+    for_each_document(collection, collection.expand("SELECT id FROM {folded}"), settle);
+    adopt_documents(collection, fcinfo->flinfo->fn_oid);
+    std::erase_if(truths, [](const auto& entry) { return entry.second == Truth::kRow; });
+  }
   for_each_document(collection, collection.expand("SELECT " + std::string(kRowId) + " FROM {table} AS live"),
-                    [&](const DocumentRows& document) { make_agree(document, truth_of, PG_GETARG_BOOL(4)); });
+                    settle);
   PG_RETURN_VOID();
 }
 

@@ -1,11 +1,12 @@
-// Between a key of a document and a column of a live table. For use under a guard. An error names the column.
+// From a key of a document to a column of a live table. For use under a guard. An error names the column.
 #pragma once
 
-#include "automerge/edit/content.h"
-#include "automerge/format/stored_value.h"
+#include "automerge/read/value.h"
+#include "automerge/support/arena.h"
 #include "postgres/store/layout.h"
 
 extern "C" {
+#include "catalog/pg_type_d.h"
 #include "datatype/timestamp.h"
 }
 
@@ -18,12 +19,15 @@ struct Cell {
 
 using Cells = Vector<Cell>;
 
-// Whether the root of a stored value or an excerpt has the column's key.
+// The column's key in the root of a stored value or an excerpt.
+std::optional<automerge::Value> read_key(Arena& arena, ByteView stored, const Column& column);
 bool has_key(ByteView stored, const Column& column);
 
 // That key as jsonb_populate_record() converts it, but bytes go into a bytea as they are, and the result is
 // as_document_holds() gives it.
 Cell cell_from(ByteView stored, const Column& column);
+// Nothing if the column cannot take the value, as after a change of its type.
+std::optional<Cell> try_cell_from(ByteView stored, const Column& column);
 
 // Byte for byte.
 bool same_value(const Column& column, std::optional<Datum> left, std::optional<Datum> right);
@@ -36,10 +40,13 @@ Datum as_document_holds(const Column& column, Datum value);
 // it is no earlier than `previous`.
 Datum edit_stamp(const Column& edited_at, TimestampTz time, std::optional<Datum> previous = std::nullopt);
 
-// The change that gives a document these cells, which ascend by key, or nothing if it has them.
-std::optional<Bytes> change_for(automerge::StoredValue& document, const Cells& cells);
+inline bool is_timestamp(Oid type) { return type == TIMESTAMPTZOID || type == TIMESTAMPOID; }
 
-// A first change that writes one cell, and loses to whatever a client writes to that key.
-Bytes change_for_default(const Cell& cell);
+// Runs `work`, and puts the column and the problem before any error about a value.
+void naming(const Column& column, const char* problem, const std::function<void()>& work);
+
+// A polymorphic function learns the type of its first argument from the expression that calls it. This can
+// raise.
+FmgrInfo function_taking(Oid function, Oid type);
 
 }  // namespace pg_automerge::store
