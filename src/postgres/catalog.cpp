@@ -3,6 +3,7 @@
 extern "C" {
 #include "catalog/pg_operator.h"
 #include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 }
@@ -21,6 +22,15 @@ Oid operator_like(Oid jsonb_operator, Oid function) {
   return GetSysCacheOid4(OPERNAMENSP, Anum_pg_operator_oid, CStringGetDatum(get_opname(jsonb_operator)),
                          ObjectIdGetDatum(document_type_for(function)), ObjectIdGetDatum(right),
                          ObjectIdGetDatum(get_func_namespace(function)));
+}
+
+FmgrInfo function_taking(Oid function, Oid type) {
+  FmgrInfo info;
+  fmgr_info(function, &info);
+  List* arguments = lappend(NIL, makeNullConst(type, -1, InvalidOid));
+  info.fn_expr = reinterpret_cast<Node*>(makeFuncExpr(function, get_func_rettype(function), arguments,
+                                                      InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL));
+  return info;
 }
 
 }  // namespace pg_automerge

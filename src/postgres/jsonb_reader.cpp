@@ -162,9 +162,7 @@ std::optional<Value> parse_timestamptz(Arena& arena, ByteView utf8) {
                                                    ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1)));
   });
   if (TIMESTAMP_NOT_FINITE(time)) return std::nullopt;
-  const std::chrono::seconds epoch(timestamptz_to_time_t(0));
-  return Value::of_integer(
-      Kind::kTimestamp, (floor<std::chrono::milliseconds>(std::chrono::microseconds(time)) + epoch).count());
+  return timestamp_value(std::chrono::microseconds(time));
 }
 
 Value without_line_breaks(Arena& arena, const Value& text) {

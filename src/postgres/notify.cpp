@@ -1,4 +1,5 @@
 // automerge_notify(): the payload. Only reading heads runs under a guard; the rest is plain server code.
+#include "postgres/catalog.h"
 #include "postgres/datum.h"
 #include "postgres/hashes.h"
 #include "postgres/notify_trigger.h"
@@ -7,7 +8,6 @@ extern "C" {
 #include "access/htup_details.h"
 #include "catalog/pg_type_d.h"
 #include "commands/async.h"
-#include "nodes/makefuncs.h"
 #include "utils/datum.h"
 #include "utils/fmgroids.h"
 #include "utils/json.h"
@@ -33,12 +33,7 @@ void add_name(StringInfo object, const NotifyTrigger& trigger, int column) {
 
 const char* to_json(NullableDatum value, Oid type) {
   if (value.isnull) return "null";
-  FmgrInfo function;
-  fmgr_info(F_TO_JSON, &function);
-  // to_json takes the type from its call's expression.
-  List* arguments = lappend(NIL, makeNullConst(type, -1, InvalidOid));
-  function.fn_expr = reinterpret_cast<Node*>(
-      makeFuncExpr(F_TO_JSON, JSONOID, arguments, InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL));
+  FmgrInfo function = function_taking(F_TO_JSON, type);
   return TextDatumGetCString(FunctionCall1(&function, value.value));
 }
 

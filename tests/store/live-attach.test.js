@@ -4,11 +4,8 @@ import { execFileSync } from 'node:child_process';
 import { test } from 'node:test';
 import * as Automerge from '@automerge/automerge';
 import { newDatabase } from '../support/database.js';
-import { assertHidden, assertMirrored, ATTACH, Client, newNotes, User } from '../support/live.js';
+import { assertHidden, assertMirrored, ATTACH, Client, newNotes, tablesLike, User } from '../support/live.js';
 import { fillStore, save, storeRows } from '../support/store.js';
-
-const tablesLike = (db, prefix) =>
-  db.value("SELECT count(*)::int FROM pg_class WHERE relkind IN ('r', 'p') AND relname ^@ $1", prefix);
 
 test('attach makes a document for each row, whatever the type of its id', async () => {
   const { root } = await newNotes();

@@ -2,10 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import * as Automerge from '@automerge/automerge';
-import { assertMirrored, ATTACH, Client, newNotes } from '../support/live.js';
-
-const tablesLike = (db, prefix) =>
-  db.value("SELECT count(*)::int FROM pg_class WHERE relkind IN ('r', 'p') AND relname ^@ $1", prefix);
+import { assertMirrored, ATTACH, Client, newNotes, tablesLike } from '../support/live.js';
 
 test('other tables are left alone, and a live one stays out of inheritance', async () => {
   const { root, viewer } = await newNotes();

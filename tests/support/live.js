@@ -133,6 +133,9 @@ export async function newTable(root, name, columns, options) {
   return user;
 }
 
+export const tablesLike = (db, prefix) =>
+  db.value("SELECT count(*)::int FROM pg_class WHERE relkind IN ('r', 'p') AND relname ^@ $1", prefix);
+
 /** A replica of one document. */
 export class Client {
   constructor(doc, id = randomBytes(8).toString('hex')) {

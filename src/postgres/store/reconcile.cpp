@@ -130,8 +130,12 @@ void make_agree(const DocumentRows& document, const std::function<Truth(const Co
       has_lagging = true;
       continue;
     }
-    Cell fresh = keeps_row(cell) ? cell : cell_from(pair.stored(), column);
-    if (fresh.value) fresh.value = as_document_holds(column, *fresh.value);
+    Cell fresh = cell;
+    if (!keeps_row(cell)) {
+      fresh = cell_from(pair.stored(), column);
+    } else if (cell.value) {
+      fresh.value = as_document_holds(column, *cell.value);
+    }
     if (!same_value(column, cell.value, fresh.value)) stale.push_back(fresh);
   }
   if (const std::optional<Column>& edited_at = document.collection.live()->edited_at;

@@ -1,16 +1,17 @@
 #include "postgres/store/row_change.h"
 
+#include "postgres/catalog.h"
 #include "postgres/datum.h"
 #include "postgres/edit_options.h"
 #include "postgres/jsonb_reader.h"
 #include "postgres/jsonb_writer.h"
 #include "postgres/store/acting.h"
+#include "postgres/timestamp.h"
 
 extern "C" {
 #include "utils/array.h"
 #include "utils/date.h"
 #include "utils/fmgroids.h"
-#include "utils/timestamp.h"
 }
 
 namespace pg_automerge::store {
@@ -20,11 +21,6 @@ using automerge::Content;
 using automerge::Kind;
 using automerge::Value;
 
-Value timestamp_value(std::chrono::milliseconds since_2000) {
-  return Value::of_integer(Kind::kTimestamp,
-                           (since_2000 + std::chrono::seconds(timestamptz_to_time_t(0))).count());
-}
-
 // Of a bytea, a timestamp or a date. Nothing for an infinite time.
 std::optional<Value> value_beyond_jsonb(Arena& arena, Oid type, Datum value) {
   using namespace std::chrono;
@@ -33,7 +29,7 @@ std::optional<Value> value_beyond_jsonb(Arena& arena, Oid type, Datum value) {
                       : TIMESTAMP_NOT_FINITE(DatumGetTimestamp(value)))
     return std::nullopt;
   if (type == DATEOID) return timestamp_value(days(DatumGetDateADT(value)));
-  return timestamp_value(floor<milliseconds>(microseconds(DatumGetTimestamp(value))));
+  return timestamp_value(microseconds(DatumGetTimestamp(value)));
 }
 
 // Calls `replace` for each scalar, in order.

@@ -40,8 +40,11 @@ class RowEvent {
   // Gives the row to write.
   HeapTuple before() {
     if (new_ == nullptr) return old_;
-    if (old_ == nullptr) inserting_statement = GetCurrentStatementStartTimestamp();
-    if (old_ != nullptr) check_keys();
+    if (old_ == nullptr) {
+      inserting_statement = GetCurrentStatementStartTimestamp();
+    } else {
+      check_keys();
+    }
     bool is_edit = old_ == nullptr || (own_ != nullptr && own_->kind == OwnWrite::Kind::kUpdate);
     for (const Column& column : table_.columns) {
       if (const std::optional<Datum> written = value(new_, column); written && is_changed(column)) {

@@ -1,21 +1,21 @@
 #include "postgres/store/values.h"
 
 #include "automerge/read/read.h"
+#include "postgres/catalog.h"
 #include "postgres/datum.h"
 #include "postgres/jsonb_writer.h"
 #include "postgres/store/attempt.h"
+#include "postgres/timestamp.h"
 
 extern "C" {
 #include "access/htup_details.h"
 #include "executor/executor.h"
 #include "funcapi.h"
-#include "nodes/makefuncs.h"
 #include "utils/array.h"
 #include "utils/datum.h"
 #include "utils/fmgroids.h"
 #include "utils/json.h"
 #include "utils/lsyscache.h"
-#include "utils/timestamp.h"
 }
 
 namespace pg_automerge::store {
@@ -53,13 +53,10 @@ Timestamp round_down(Timestamp time, int64_t unit) {
   return TIMESTAMP_NOT_FINITE(time) ? time : time - (time % unit + unit) % unit;
 }
 
-Timestamp timestamp_from(const Value& value) {
-  const int64_t epoch = std::chrono::milliseconds(std::chrono::seconds(timestamptz_to_time_t(0))).count();
-  if (value.integer() < MIN_TIMESTAMP / kMicrosecondsInMillisecond + epoch ||
-      value.integer() >= END_TIMESTAMP / kMicrosecondsInMillisecond + epoch) {
-    throw SqlError(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE, "timestamp out of range");
-  }
-  return (value.integer() - epoch) * kMicrosecondsInMillisecond;
+Datum timestamp_from(const Value& value) {
+  const std::optional<Datum> time = timestamp_from_unix(std::chrono::milliseconds(value.integer()));
+  if (!time) throw SqlError(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE, "timestamp out of range");
+  return *time;
 }
 
 // jsonb would show bytes as base64, and some years as no timestamp takes them.
@@ -67,7 +64,7 @@ std::optional<Datum> convert_directly(const Column& column, const Value& value) 
   if (column.base_type == BYTEAOID && value.kind() == Kind::kBytes)
     return PointerGetDatum(copy_to_varlena(value.bytes()));
   if (!is_timestamp(column.base_type) || value.kind() != Kind::kTimestamp) return std::nullopt;
-  const Datum time = TimestampGetDatum(timestamp_from(value));
+  const Datum time = timestamp_from(value);
   const int32 precision = precision_of(column);
   return call_server([&] { return DirectFunctionCall2(timestamp_scale, time, Int32GetDatum(precision)); });
 }
@@ -78,7 +75,7 @@ Value spelled_for(Arena& arena, Oid element_type, const Value& value, int dimens
   if (element_type == BYTEAOID && value.kind() == Kind::kBytes)
     return text("\\x" + automerge::to_hex(value.bytes()));
   if (is_timestamp(element_type) && value.kind() == Kind::kTimestamp) {
-    const Datum time = TimestampGetDatum(timestamp_from(value));
+    const Datum time = timestamp_from(value);
     const int utc = 0;
     return text(call_server([&] { return JsonEncodeDateTime(nullptr, time, TIMESTAMPTZOID, &utc); }));
   }
@@ -108,15 +105,6 @@ void naming(const Column& column, const char* problem, const std::function<void(
     }
     throw;
   }
-}
-
-FmgrInfo function_taking(Oid function, Oid type) {
-  FmgrInfo info;
-  fmgr_info(function, &info);
-  List* arguments = lappend(NIL, makeNullConst(type, -1, InvalidOid));
-  info.fn_expr = reinterpret_cast<Node*>(
-      makeFuncExpr(function, type, arguments, InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL));
-  return info;
 }
 
 std::optional<Value> read_key(Arena& arena, ByteView stored, const Column& column) {

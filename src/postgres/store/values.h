@@ -45,8 +45,4 @@ inline bool is_timestamp(Oid type) { return type == TIMESTAMPTZOID || type == TI
 // Runs `work`, and puts the column and the problem before any error about a value.
 void naming(const Column& column, const char* problem, const std::function<void()>& work);
 
-// A polymorphic function learns the type of its first argument from the expression that calls it. This can
-// raise.
-FmgrInfo function_taking(Oid function, Oid type);
-
 }  // namespace pg_automerge::store
