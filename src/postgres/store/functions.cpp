@@ -40,17 +40,23 @@ void for_each_visible_state(FunctionCallInfo fcinfo,
   }
 }
 
-bool reads_as_interval(const std::string& id) {
-  // A bare number would be seconds, but is far more likely an id.
-  if (std::ranges::none_of(id, [](unsigned char byte) { return std::isalpha(byte) != 0 || byte == ':'; }))
+// Generated ids parse as intervals too: 42 is seconds, 7d681995 days and seconds, and 1679091c centuries. A
+// person ends with a unit or writes a colon, and means a year at most.
+bool reads_as_idle_time(const std::string& id) {
+  if (id.empty() ||
+      (std::isalpha(static_cast<unsigned char>(id.back())) == 0 && id.find(':') == std::string::npos))
     return false;
-  return attempt([&] {
-           call_server([&] {
-             DirectFunctionCall3(interval_in, CStringGetDatum(id.c_str()), ObjectIdGetDatum(InvalidOid),
-                                 Int32GetDatum(-1));
-           });
-           return false;
-         }) == nullptr;
+  bool is_within_a_year = false;
+  attempt([&] {
+    call_server([&] {
+      const Interval year{.time = 0, .day = 366, .month = 0};
+      const Datum idle = DirectFunctionCall3(interval_in, CStringGetDatum(id.c_str()),
+                                             ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
+      is_within_a_year = DatumGetBool(DirectFunctionCall2(interval_le, idle, PointerGetDatum(&year)));
+    });
+    return false;
+  });
+  return is_within_a_year;
 }
 
 }  // namespace
@@ -113,7 +119,7 @@ SQL_FUNCTION(automerge_store_fold) {
   const bool is_visible = may_read(document);
   if (is_visible && fold(document, true)) PG_RETURN_BOOL(true);
   // A literal with no type selects this function, and not the one for idle documents.
-  if (!visible_state(document) && reads_as_interval(document.id)) {
+  if (!visible_state(document) && reads_as_idle_time(document.id)) {
     const std::string literal = call_server([&] { return quote_literal_cstr(document.id.c_str()); });
     throw SqlError(
         ERRCODE_INVALID_PARAMETER_VALUE, "there is no document \"" + document.id + "\"", {},

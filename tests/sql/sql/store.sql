@@ -59,6 +59,12 @@ SELECT error_of($$SELECT automerge_store.fold('5 minutes')$$), sqlstate_of($$SEL
 SELECT automerge_store.fold('42'), automerge_store.fold(interval '5 minutes'), automerge_store.remove('1 day');
 SELECT automerge_store.fold('1 day');
 DELETE FROM automerge_store.state WHERE id = '1 day';
+-- Ids that were generated stay ids, though PostgreSQL could read some of them as intervals.
+SELECT bool_or(automerge_store.fold(id)) FROM unnest('{775261d681995417,7d681995,4816329d,12c,P1234567}'::text[]) id;
+SELECT bool_or(automerge_store.fold(left(md5(n::text), length)))
+FROM generate_series(1, 5000) n, unnest('{8,12,16,32}'::int[]) length;
+SELECT sqlstate_of(format('SELECT automerge_store.fold(%L)', idle)), count(*)
+FROM unnest('{30s,500ms,5min,1h30m,1d,PT5M,1 year,24:00:00}'::text[]) idle GROUP BY 1;
 SELECT automerge_store.fold('large');
 SELECT every(is_sealed(doc)) FROM automerge_store.folded;
 SELECT put('large', change('right'));
