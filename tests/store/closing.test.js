@@ -1,6 +1,7 @@
 // close(), which repo.shutdown() calls too since automerge-repo 2.6.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { init, save } from '@automerge/automerge';
 import { Repo } from '@automerge/automerge-repo';
 import { eventually } from '../support/eventually.js';
 import {
@@ -45,6 +46,17 @@ test('closing rejects for as long as it cannot store an edit', async () => {
     errors.map(({ code }) => code),
     ['28000'],
   );
+});
+
+test('the empty document of a deleted handle is no unstored edit', async () => {
+  const editor = await newEditor(db);
+  await db.query(`ALTER ROLE ${editor.user} NOLOGIN`);
+  const { storage, errors, retries } = newAdapter(editor);
+  const saving = storage.save([newDocumentId(), 'snapshot', 'a'], save(init()));
+  await eventually(() => assert.equal(retries.length, 1));
+  await storage.close();
+  await saving;
+  assert.deepEqual(errors, []);
 });
 
 test('shutting down and closing store every edit, also one that comes while the repo flushes', async () => {

@@ -9,7 +9,7 @@ import { NodeFSStorageAdapter } from '@automerge/automerge-repo-storage-nodefs';
 import { eventually } from '../support/eventually.js';
 import { Random, seeds } from '../support/random.js';
 import { headsOf, newClient, newSyncServer } from '../support/repos.js';
-import { newServer } from '../support/server.js';
+import { Server } from '../support/server.js';
 import { assertStores, newStore, stored } from '../support/store.js';
 
 const folder = mkdtempSync(`${tmpdir()}/sync-servers.`);
@@ -18,10 +18,12 @@ process.on('exit', () => rmSync(folder, { recursive: true }));
 for (const seed of seeds(1)) {
   test(`two servers and four clients converge through compactions, deletes and restarts, seed ${seed}`, async () => {
     const random = new Random(seed);
-    const postgres = newServer().start();
+    const postgres = new Server().start();
     let db = await postgres.connect();
     await db.query('CREATE EXTENSION pg_automerge_store CASCADE');
     const servers = [await newSyncServer(db), await newSyncServer(db)];
+    // Hooks run in order, and the adapters' need the database.
+    after(() => postgres.destroy());
     const compactions = new Map();
     for (const { repo } of servers) {
       repo.on('doc-metrics', ({ type, documentId }) => {

@@ -134,8 +134,8 @@ export class PostgresStorageAdapter implements StorageAdapterInterface {
         this.#follower?.heard(id, heads);
       } catch (cause) {
         const error = new StorageError('save', key, cause, data);
-        // A repo empties a handle to delete it, and then saves that.
-        if (isRemoved(cause) && isEmptyDocument(data)) return;
+        // A repo empties a handle to delete it, and then saves that. It holds no edit to lose.
+        if ((isRemoved(cause) || this.#db.closed) && isEmptyDocument(data)) return;
         if (isRemoved(cause)) void this.#follower?.catchUp(id);
         else if (this.#db.closed) this.#lostOnClosing.add({ id, data, error });
         this.#reportUnsaved(error);
