@@ -7,8 +7,12 @@
 extern "C" {
 #include "access/htup_details.h"
 #include "access/xact.h"
+#include "catalog/partition.h"
+#include "catalog/pg_inherits.h"
 #include "commands/trigger.h"
 #include "utils/acl.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/timestamp.h"
 }
@@ -169,6 +173,27 @@ void guard_part(Relation part) {
   });
 }
 
+// A parallel restore makes a table's triggers once its data is in, and a partitioned table has none of its
+// own. So ours can fire for restored rows, whose documents come with the parts. Each partition's TRUNCATE
+// trigger does wait, and shows that the restore is over. A dump turns off check_function_bodies, and an owner
+// could disable the triggers anyway.
+bool is_being_restored(Relation table) {
+  if (check_function_bodies || !table->rd_rel->relispartition) return false;
+  return call_server([=] {
+    const auto awaits_data = [](Oid oid) {
+      return get_rel_relkind(oid) == RELKIND_RELATION &&
+             get_trigger_oid(oid, "automerge_truncate", true) == InvalidOid;
+    };
+    const Oid partition = RelationGetRelid(table);
+    if (!has_privs_of_role(GetUserId(), table->rd_rel->relowner)) return false;
+    if (awaits_data(partition)) return true;
+    // Loaded through the root, a row may land in another partition than it was dumped from.
+    const List* lineage = lcons_oid(partition, get_partition_ancestors(partition));
+    const List* tree = find_all_inheritors(llast_oid(lineage), NoLock, nullptr);
+    return std::ranges::any_of(std::span(tree->elements, tree->length), awaits_data, &ListCell::oid_value);
+  });
+}
+
 }  // namespace
 
 SQL_FUNCTION(automerge_live_trigger) {
@@ -184,6 +209,9 @@ SQL_FUNCTION(automerge_live_trigger) {
     guard_part(data.tg_relation);
     PG_RETURN_POINTER(nullptr);
   }
+
+  if (TRIGGER_FIRED_BY_INSERT(data.tg_event) && is_being_restored(data.tg_relation))
+    PG_RETURN_POINTER(data.tg_trigtuple);
 
   // TRUNCATE also removes the rows that a snapshot does not see.
   const Collection collection(
