@@ -4,6 +4,7 @@ JOBS ?= $(shell nproc)
 export JOBS PG_CONFIG
 
 .PHONY: uninstall package adapter board test-store test-live test-clients test-upgrade test-drivers test-package test-sanitized
+.PHONY: sync-server test-sync
 .PHONY: all install demo psql test test-engine test-sql test-cluster fuzz soak bench lint format clean
 
 # Targets share their build folders, and each build is parallel in itself.
@@ -23,6 +24,9 @@ demo:
 
 psql:
 	@scripts/with-server psql
+
+sync-server:
+	@scripts/build-sync-server
 
 adapter:
 	@scripts/build-adapter

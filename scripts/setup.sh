@@ -108,6 +108,11 @@ need_toolchain() {
   need g++ make cmake libssl-dev libisal-dev zlib1g-dev libsimdjson-dev
 }
 
+need_sync_server_libraries() {
+  need libboost-dev libcbor-dev libcjose-dev libcli11-dev libjansson-dev libpq-dev libspdlog-dev liburiparser-dev \
+    nlohmann-json3-dev
+}
+
 need_node_modules() {
   command -v npm >/dev/null || need nodejs npm
   [[ node_modules/.package-lock.json -nt package-lock.json ]] || npm ci --silent >&2

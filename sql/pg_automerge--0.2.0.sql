@@ -407,6 +407,19 @@ CREATE FUNCTION automerge_memory_reset() RETURNS void
   AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL RESTRICTED;
 COMMENT ON FUNCTION automerge_memory_reset() IS 'reset the peak and the load counters of this backend';
 
+-- The sync protocol
+
+CREATE FUNCTION automerge_sync_receive(INOUT doc automerge, INOUT state bytea, message bytea)
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 200;
+COMMENT ON FUNCTION automerge_sync_receive IS 'merge the changes of a sync message, and note what its peer has';
+
+CREATE TYPE automerge_sync_step AS (state bytea, message bytea);
+COMMENT ON TYPE automerge_sync_step IS 'a sync message or NULL, and the state of its peer once it is sent';
+
+CREATE FUNCTION automerge_sync_generate(doc automerge, state bytea) RETURNS automerge_sync_step
+  AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 200;
+COMMENT ON FUNCTION automerge_sync_generate IS 'the next sync message for a peer, if it is owed one';
+
 -- For pg_automerge_store, which may be installed by a role that cannot declare C functions. NULL for a table is the
 -- built-in store. Reading a live table runs its policies, which may not be safe in a parallel worker.
 
@@ -474,6 +487,27 @@ COMMENT ON FUNCTION automerge_store_built_in IS 'internal: a document of the bui
 CREATE FUNCTION automerge_store_is_usable() RETURNS boolean
   AS 'MODULE_PATHNAME' LANGUAGE c STABLE PARALLEL SAFE COST 5;
 COMMENT ON FUNCTION automerge_store_is_usable IS 'internal: refuse a built-in store that has row security';
+
+CREATE FUNCTION automerge_store_sync_receive(id text, state bytea, message bytea, of regclass, notify boolean)
+  RETURNS bytea
+  AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE COST 200;
+COMMENT ON FUNCTION automerge_store_sync_receive IS 'internal: automerge_store.sync_receive';
+
+CREATE FUNCTION automerge_store_sync_generate(id text, state bytea, of regclass) RETURNS automerge_sync_step
+  AS 'MODULE_PATHNAME' LANGUAGE c STABLE PARALLEL RESTRICTED COST 200;
+COMMENT ON FUNCTION automerge_store_sync_generate IS 'internal: automerge_store.sync_generate';
+
+CREATE FUNCTION automerge_store_sync_answer(id text, question bytea, of regclass) RETURNS bytea
+  AS 'MODULE_PATHNAME' LANGUAGE c STABLE PARALLEL RESTRICTED COST 200;
+COMMENT ON FUNCTION automerge_store_sync_answer IS 'internal: automerge_store._sync_answer';
+
+CREATE FUNCTION automerge_store_act_as(role text, claims text, of text) RETURNS void
+  AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION automerge_store_act_as IS 'internal: for this transaction, take a role that policies hold back';
+
+CREATE FUNCTION automerge_store_secret() RETURNS bytea
+  AS 'MODULE_PATHNAME' LANGUAGE c STABLE PARALLEL RESTRICTED;
+COMMENT ON FUNCTION automerge_store_secret IS 'internal: a key that only the current role can get';
 
 -- Live tables
 --

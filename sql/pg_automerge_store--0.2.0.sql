@@ -153,6 +153,18 @@ CREATE FUNCTION announce(ids text[], of regclass DEFAULT NULL) RETURNS void
   BEGIN ATOMIC SELECT automerge_store_announce(ids, of); END;
 COMMENT ON FUNCTION announce IS 'send the notifications that saves have left out';
 
+CREATE FUNCTION sync_receive(id text, state bytea, message bytea, of regclass DEFAULT NULL, notify boolean DEFAULT true)
+  RETURNS bytea RETURN automerge_store_sync_receive(id, state, message, of, notify);
+COMMENT ON FUNCTION sync_receive IS 'save the changes of a sync message, and give the new state of its peer';
+
+CREATE FUNCTION sync_generate(id text, state bytea, of regclass DEFAULT NULL) RETURNS automerge_sync_step
+  STABLE PARALLEL RESTRICTED RETURN automerge_store_sync_generate(id, state, of);
+COMMENT ON FUNCTION sync_generate IS 'the next sync message for a peer, if it is owed one';
+
+CREATE FUNCTION _sync_answer(id text, question bytea, of regclass DEFAULT NULL) RETURNS bytea
+  STABLE PARALLEL RESTRICTED RETURN automerge_store_sync_answer(id, question, of);
+COMMENT ON FUNCTION _sync_answer IS 'internal: a sync message for pg_automerge_sync, or NULL if there is no document';
+
 CREATE FUNCTION fold(id text, of regclass DEFAULT NULL) RETURNS boolean
   RETURN automerge_store_fold(id, of);
 COMMENT ON FUNCTION fold(text, regclass) IS 'fold the log of a document into its row; false if it has none';

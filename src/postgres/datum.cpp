@@ -1,5 +1,6 @@
 #include "postgres/datum.h"
 
+#include "automerge/format/document.h"
 #include "postgres/expanded.h"
 
 extern "C" {
@@ -71,6 +72,10 @@ ByteView Argument::canonical() {
   varlena*& copy = copies_.emplace_back();
   copy = as_varlena(make_flat(bytes));
   return content_of(copy);
+}
+
+Datum document_or_empty(FunctionCallInfo fcinfo) {
+  return PG_ARGISNULL(0) ? make_flat(automerge::kEmptyDocument) : PG_GETARG_DATUM(0);
 }
 
 void throw_result_too_large(SourceLine where) {

@@ -32,6 +32,9 @@ inline Datum argument_as_it_is(FunctionCallInfo fcinfo, int index) {
   return PG_GETARG_DATUM(index);
 }
 
+// Of the first argument.
+Datum document_or_empty(FunctionCallInfo fcinfo);
+
 [[noreturn]] void throw_result_too_large(SourceLine where = SourceLine());
 
 // A varlena with `size` uninitialized bytes.

@@ -1,5 +1,4 @@
 // Merging and containment. In a merge, NULL adds nothing and takes nothing away.
-#include "automerge/format/document.h"
 #include "postgres/catalog.h"
 #include "postgres/datum.h"
 #include "postgres/expanded.h"
@@ -9,10 +8,6 @@
 
 namespace pg_automerge {
 namespace {
-
-Datum document_or_empty(FunctionCallInfo fcinfo) {
-  return PG_ARGISNULL(0) ? make_flat(automerge::kEmptyDocument) : PG_GETARG_DATUM(0);
-}
 
 Datum merge_bytes(FunctionCallInfo fcinfo, const automerge::WriteOptions& options) {
   if (PG_ARGISNULL(1)) return argument_as_it_is(fcinfo, 0);

@@ -186,4 +186,13 @@ std::span<char> ChangeEncoder::finish(const Fields& fields) {
   return {start, chunk_.data() + chunk_.size()};
 }
 
+Bytes blank_change() {
+  const std::array<ByteView, 1> actors = {"pg_automerge/new"};
+  const ChangeMeta meta{.seq = 1};
+  ChangeEncoder encoder(actors);
+  const std::span<char> chunk = encoder.encode({{}, 0, meta, 1, 0}, [](auto /*visit*/) {});
+  seal_chunk(chunk);
+  return Bytes({chunk.data(), chunk.size()});
+}
+
 }  // namespace automerge

@@ -48,6 +48,9 @@ bool extend_deletes(OpRun& run, const OpRun& next);
 // padded, and anything may follow.
 std::optional<ByteView> author_in(ByteView extra);
 
+// A first change that has no operations. It is always the same, so it merges with any history.
+Bytes blank_change();
+
 // Makes change chunks, reusing its buffers. It checks what only a whole change shows: that counters leave no
 // holes, links belong to their operation, and a mark's end comes straight after its begin.
 class ChangeEncoder {

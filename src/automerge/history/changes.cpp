@@ -39,6 +39,17 @@ void for_each_change_since(StoredValue& value, Hashes since, const ChangeCallbac
   report_rows(history, rows, report);
 }
 
+Bytes chunks_since(StoredValue& value, Hashes since) {
+  constexpr size_t kMaxSize = size_t{1} << 30;
+  Bytes chunks;
+  for_each_change_since(value, since, [&](const Change& change) {
+    if (chunks.size() + change.chunk.size() >= kMaxSize)
+      throw Error(Fault::kTooLarge, "automerge result would be larger than 1 GB");
+    chunks.append(change.chunk);
+  });
+  return chunks;
+}
+
 void find_change(StoredValue& value, const Hash& hash, const ChangeCallback& report) {
   History history(Document::parse_stored(value.all()));
   const ChangeRows rows = history.rows_of({&hash, 1});

@@ -28,6 +28,9 @@ using ChangeCallback = std::function<void(const Change&)>;
 void for_each_change_since(StoredValue& value, Hashes since, const ChangeCallback& report,
                            const ForecastCallback& approve = {});
 
+// Their chunks. More than fit in one PostgreSQL value are Fault::kTooLarge.
+Bytes chunks_since(StoredValue& value, Hashes since);
+
 // Reports the change with this hash, if there is one.
 void find_change(StoredValue& value, const Hash& hash, const ChangeCallback& report);
 

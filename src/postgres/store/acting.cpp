@@ -1,10 +1,19 @@
 #include "postgres/store/acting.h"
 
 extern "C" {
+#include "utils/acl.h"
 #include "utils/guc.h"
 }
 
 namespace pg_automerge::store {
+
+bool can_become(Oid member, Oid role) {
+#if PG_VERSION_NUM >= 160000
+  return call_server([=] { return member_can_set_role(member, role); });
+#else
+  return call_server([=] { return is_member_of_role(member, role); });
+#endif
+}
 
 void LocalSettings::set(const char* name, const char* value) {
   if (level_ == 0) level_ = NewGUCNestLevel();

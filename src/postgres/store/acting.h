@@ -5,6 +5,9 @@
 
 namespace pg_automerge::store {
 
+// Whether SET ROLE would let it.
+bool can_become(Oid member, Oid role);
+
 // Each setting lasts as long as this object, as with a function's SET clause.
 class LocalSettings {
  public:

@@ -96,6 +96,11 @@ DocumentRows::DocumentRows(const Collection& in, ByteView document_id) : collect
   if (is_text) row_id = id_parameter_;
 }
 
+DocumentRows document_of(const Collection& collection, FunctionCallInfo fcinfo) {
+  if (PG_ARGISNULL(0)) throw SqlError(ERRCODE_NULL_VALUE_NOT_ALLOWED, "document id must not be NULL");
+  return {collection, Argument(fcinfo, 0).all()};
+}
+
 Result DocumentRows::run(ByteView sql, Parameters others) const {
   others.insert(others.begin(), id_parameter_);
   return collection.run(sql, others);
@@ -182,12 +187,7 @@ std::optional<Bytes> DocumentRows::changes_since(automerge::Hashes since) const 
   }
   const std::unique_ptr<Loaded> document = load();
   if (!document) return std::nullopt;
-  Bytes changes;
-  automerge::for_each_change_since(*document, since, [&](const automerge::Change& change) {
-    if (changes.size() + change.chunk.size() > MaxAllocSize) throw_result_too_large();
-    changes.append(change.chunk);
-  });
-  return changes;
+  return automerge::chunks_since(*document, since);
 }
 
 void DocumentRows::append_to_log(uint64_t change_count, ByteView changes) const {

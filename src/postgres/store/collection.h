@@ -117,6 +117,9 @@ class DocumentRows {
   Parameter id_parameter_{};
 };
 
+// Of the id in the first argument.
+DocumentRows document_of(const Collection& collection, FunctionCallInfo fcinfo);
+
 // The text of a value of the id column.
 std::string id_text(const LiveTable& table, Datum id);
 

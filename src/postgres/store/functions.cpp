@@ -15,11 +15,6 @@ extern "C" {
 namespace pg_automerge::store {
 namespace {
 
-DocumentRows document_of(const Collection& collection, FunctionCallInfo fcinfo) {
-  if (PG_ARGISNULL(0)) throw SqlError(ERRCODE_NULL_VALUE_NOT_ALLOWED, "document id must not be NULL");
-  return {collection, Argument(fcinfo, 0).all()};
-}
-
 Datum document_or_null(FunctionCallInfo fcinfo, const std::unique_ptr<Loaded>& loaded) {
   if (!loaded) PG_RETURN_NULL();
   return loaded->release();

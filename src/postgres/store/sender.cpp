@@ -5,14 +5,11 @@
 #include "postgres/datum.h"
 #include "postgres/store/acting.h"
 #include "postgres/store/row.h"
+#include "postgres/store/signature.h"
 #include "postgres/text.h"
 
 extern "C" {
-#include "access/xlog.h"
 #include "catalog/namespace.h"
-#include "catalog/pg_control.h"
-#include "common/hmac.h"
-#include "common/sha2.h"
 #include "utils/acl.h"
 #include "utils/guc_tables.h"
 }
@@ -60,32 +57,11 @@ Vector<std::string> describe_present_user() {
   return fields;
 }
 
-// The key is the random number in pg_control, which SQL cannot read. Standbys share it, and dumps do not.
 ByteView seal_of(const LiveTable& table, const Vector<std::string>& fields) {
-  Bytes message(ByteView("pg_automerge sender"));
-  automerge::append_unsigned(message, MyDatabaseId);
+  Bytes message;
   automerge::append_unsigned(message, table.oid);
   for (const std::string& field : fields) automerge::append_blob(message, field);
-  varlena* seal = allocate_varlena(PG_SHA256_DIGEST_LENGTH);
-  call_server([&] {
-    pg_hmac_ctx* hmac = pg_hmac_create(PG_SHA256);
-    if (pg_hmac_init(hmac, reinterpret_cast<const uint8*>(GetMockAuthenticationNonce()),
-                     MOCK_AUTH_NONCE_LEN) < 0 ||
-        pg_hmac_update(hmac, reinterpret_cast<const uint8*>(message.data()), message.size()) < 0 ||
-        pg_hmac_final(hmac, reinterpret_cast<uint8*>(VARDATA(seal)), PG_SHA256_DIGEST_LENGTH) < 0) {
-      elog(ERROR, "could not compute an HMAC: %s", pg_hmac_error(hmac));
-    }
-    pg_hmac_free(hmac);
-  });
-  return content_of(seal);
-}
-
-bool can_become(Oid member, Oid role) {
-#if PG_VERSION_NUM >= 160000
-  return call_server([=] { return member_can_set_role(member, role); });
-#else
-  return call_server([=] { return is_member_of_role(member, role); });
-#endif
+  return content_of(sign("pg_automerge sender", message.view()));
 }
 
 }  // namespace
