@@ -3,9 +3,9 @@
 JOBS ?= $(shell nproc)
 export JOBS PG_CONFIG
 
-.PHONY: uninstall package adapter board test-store test-live test-clients test-upgrade test-drivers test-package test-sanitized
-.PHONY: sync-server test-sync
-.PHONY: all install demo psql test test-engine test-sql test-cluster fuzz soak bench lint format clean
+.PHONY: all install uninstall package demo psql sync-server adapter board serve fuzz soak bench lint format clean
+.PHONY: test test-engine test-sql test-cluster test-store test-live test-sync test-sanitized test-clients test-upgrade
+.PHONY: test-drivers test-package
 
 # Targets share their build folders, and each build is parallel in itself.
 .NOTPARALLEL:
@@ -31,8 +31,11 @@ sync-server:
 adapter:
 	@scripts/build-adapter
 
-board: adapter
+board: adapter sync-server
 	@scripts/with-server node examples/board/server.js
+
+serve: sync-server
+	@scripts/with-server node examples/serve.js
 
 test: test-engine test-sql test-cluster test-store
 

@@ -7,5 +7,8 @@ export default [
   js.configs.recommended,
   ...typescript.configs.strict.map((config) => ({ ...config, files: ['**/*.ts'] })),
   { languageOptions: { globals: globals.node } },
-  { files: ['examples/board/page.js'], languageOptions: { globals: globals.browser } },
+  {
+    files: ['examples/board/page/*.js'],
+    languageOptions: { globals: globals.browser },
+  },
 ];

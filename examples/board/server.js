@@ -1,66 +1,36 @@
 // make board [PORT=3030]
-// A sync server that keeps a board in PostgreSQL, and serves the page that edits it.
+// Starts the sync server on the live table `boards`, and serves the page and its tokens. No edit passes through here.
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { setTimeout } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { Repo } from '@automerge/automerge-repo';
-import { WebSocketServerAdapter } from '@automerge/automerge-repo-network-websocket';
 import { build } from 'esbuild';
-import pg from 'pg';
-import { PostgresStorageAdapter } from 'pg-automerge-repo';
-import { WebSocketServer } from 'ws';
+import { SignJWT } from 'jose';
+import { psqlCommand, setUpDatabase, startSyncServer } from '../launch.js';
 
-/** @typedef {import('node:http').IncomingMessage} Request */
 /** @typedef {{ type: string, body: string | Buffer }} Resource */
 
 const QUERY = `SELECT card->>'lane' AS lane, count(*) AS cards,
   string_agg(card->>'title', ', '
     ORDER BY card->>'title') AS titles
-FROM automerge_store.documents,
-  jsonb_array_elements(doc->'cards') AS card
-WHERE id = $1
+FROM boards, jsonb_array_elements(cards) AS card
 GROUP BY 1 ORDER BY 1`;
 
 /** @type {(name: string) => string} */
 const beside = (name) => fileURLToPath(new URL(name, import.meta.url));
 
-/**
- * Other sites can reach loopback through the visitor's browser.
- * @param {Request} request
- */
-function isFromOwnPage({ headers: { host = '', origin } }) {
-  return /^(127\.0\.0\.1|localhost)(:\d+)?$/.test(host) && (!origin || origin === `http://${host}`);
-}
-
-const pool = new pg.Pool();
-await pool.query('CREATE EXTENSION IF NOT EXISTS pg_automerge_store CASCADE');
-
-const http = createServer();
-const sockets = new WebSocketServer({
-  server: http,
-  verifyClient: (/** @type {{ req: Request }} */ { req }) => isFromOwnPage(req),
+const pool = await setUpDatabase(readFileSync(beside('schema.sql'), 'utf8'));
+const [{ id }] = (await pool.query('SELECT id FROM boards')).rows;
+const secret = randomBytes(32).toString('hex');
+const syncUrl = await startSyncServer({
+  port: 0,
+  options: ['--table', 'boards'],
+  env: { PG_AUTOMERGE_SYNC_JWT_SECRET: secret },
 });
-// The adapter's types name the CommonJS edition of the same class.
-const network = new WebSocketServerAdapter(/** @type {never} */ (sockets));
-const storage = new PostgresStorageAdapter(pool);
-const repo = new Repo({ storage, network: [network], sharePolicy: async () => false });
-await storage.follow(repo);
-
-async function findOrCreateBoard() {
-  const { rows } = await pool.query(
-    "SELECT id FROM automerge_store.documents WHERE doc->>'kind' = 'board' ORDER BY created_at LIMIT 1",
-  );
-  if (rows[0]) return repo.find(rows[0].id);
-  const handle = repo.create({ kind: 'board', cards: [] });
-  await storage.persist(handle);
-  return handle;
-}
-
-const board = await findOrCreateBoard();
+const psql = psqlCommand();
 const bundle = await build({
-  entryPoints: [beside('page.js')],
+  entryPoints: [beside('page/main.js')],
   bundle: true,
   format: 'esm',
   write: false,
@@ -71,6 +41,15 @@ const json = (value) => ({ type: 'application/json', body: JSON.stringify(value)
 /** @type {(type: string, path: string) => () => Resource} */
 const file = (type, path) => () => ({ type, body: readFileSync(path) });
 
+/**
+ * A real application would first check who is asking.
+ * @type {(role: string) => () => Promise<Resource>}
+ */
+const token = (role) => async () => {
+  const claims = new SignJWT({ role }).setProtectedHeader({ alg: 'HS256' }).setExpirationTime('10 minutes');
+  return json(await claims.sign(Buffer.from(secret)));
+};
+
 /** @type {Record<string, () => Resource | Promise<Resource>>} */
 const ROUTES = {
   '/': file('text/html', beside('index.html')),
@@ -80,12 +59,22 @@ const ROUTES = {
     fileURLToPath(import.meta.resolve('@automerge/automerge/automerge.wasm')),
   ),
   '/page.js': () => ({ type: 'text/javascript', body: bundle.outputFiles[0].text }),
-  '/board': () => json({ url: board.url, query: QUERY }),
-  '/rows': async () => json((await pool.query({ text: QUERY, rowMode: 'array' }, [board.documentId])).rows),
+  '/board': () => json({ id, syncUrl, query: QUERY, psql }),
+  '/rows': async () => json((await pool.query({ text: QUERY, rowMode: 'array' })).rows),
+  '/tokens/editor': token('editor'),
+  '/tokens/viewer': token('viewer'),
 };
 
-http.on('request', async (request, response) => {
-  const path = request.url ?? '';
+/**
+ * Other sites can reach loopback through the visitor's browser.
+ * @param {import('node:http').IncomingMessage} request
+ */
+function isFromOwnPage({ headers: { host = '', origin } }) {
+  return /^(127\.0\.0\.1|localhost)(:\d+)?$/.test(host) && (!origin || origin === `http://${host}`);
+}
+
+const http = createServer(async (request, response) => {
+  const [path] = (request.url ?? '').split('?');
   if (!isFromOwnPage(request)) return response.writeHead(403).end();
   if (!Object.hasOwn(ROUTES, path)) return response.writeHead(404).end();
   try {
@@ -96,14 +85,8 @@ http.on('request', async (request, response) => {
     response.writeHead(503).end();
   }
 });
-
-// The repo ignores connections until it has its storage id.
-while (!network.peerId) await setTimeout(10);
 await once(http.listen(Number(process.env.PORT || 3030), '127.0.0.1'), 'listening');
 const { port } = /** @type {import('node:net').AddressInfo} */ (http.address());
-console.log(`Open http://127.0.0.1:${port}/ in two windows. Ctrl-C stops the server.`);
-
-await Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]);
-network.disconnect();
-await storage.close();
-process.exit();
+console.log(`Open http://127.0.0.1:${port}/ in two windows.
+To query the table boards: ${psql}
+Ctrl-C stops the server and discards the database.`);
