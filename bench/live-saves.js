@@ -1,9 +1,8 @@
 // What one save costs, beside inserting its bytes as a row.
 import assert from 'node:assert/strict';
-import { createHash } from 'node:crypto';
 import { Random } from '../tests/support/random.js';
-import { cached, prose } from './documents.js';
-import { Editor, SAVE, startOf, timeEach, times, withNotes } from './live.js';
+import { prose } from './documents.js';
+import { cachedStartOf, Editor, SAVE, startOf, timeEach, times, withNotes } from './live.js';
 import { figure, geometricMean, printTable } from './measure.js';
 
 /** @typedef {import('./live.js').Db} Db */
@@ -187,11 +186,7 @@ async function compareAftermaths(db, { name, save, start }) {
 export async function benchmarkLiveSaves(db, sources) {
   const chosen = sources.map(([name, read]) => {
     const save = read();
-    return {
-      name,
-      save,
-      start: cached(`start-${createHash('sha256').update(save).digest('hex')}`, () => startOf(save)),
-    };
+    return { name, save, start: cachedStartOf(save) };
   });
   await withNotes(db, '', async () => {
     await compareEdits(db, chosen);

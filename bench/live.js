@@ -1,7 +1,9 @@
 // What the benchmarks of live tables share: a table under row security, and a client's edits.
+import { createHash } from 'node:crypto';
 import { actorId, Writer } from '../tests/support/changes.js';
 import { Random } from '../tests/support/random.js';
 import { withLoaded } from '../tests/support/reference.js';
+import { cached } from './documents.js';
 import { longestText } from './workload.js';
 
 /** @typedef {import('pg').Client} Db */
@@ -58,6 +60,10 @@ export const startOf = (save, at) =>
       text: { id, letters: times(50, () => doc.getCursor(id, random.below(length), heads)) },
     };
   });
+
+/** @param {Buffer} save */
+export const cachedStartOf = (save) =>
+  cached(`start-${createHash('sha256').update(save).digest('hex')}`, () => startOf(save));
 
 let editors = 0;
 

@@ -16,6 +16,7 @@ import { printComparison, printMemory } from './report.js';
 import { benchmarkScaling } from './scaling.js';
 import { benchmarkSmallDocuments } from './small.js';
 import { benchmarkStore } from './store.js';
+import { benchmarkSync } from './sync.js';
 import { makeWorkload } from './workload.js';
 
 // The targets are means over these, from Automerge's own benchmark data.
@@ -121,6 +122,7 @@ const PARTS = {
   store: () => benchmarkStore(db),
   'live-saves': () => benchmarkLiveSaves(db, realOrGenerated()),
   'live-load': () => benchmarkLiveLoad(db),
+  sync: () => benchmarkSync(db, realOrGenerated()),
 };
 
 const db = await connect();

@@ -23,6 +23,10 @@ export async function bestTime(work, prepare) {
 export const geometricMean = (values) =>
   Math.exp(values.reduce((sum, value) => sum + Math.log(value), 0) / values.length);
 
+/** @type {(values: number[], percent: number) => number} */
+export const percentile = (values, percent) =>
+  values.toSorted((a, b) => a - b)[Math.ceil((values.length * percent) / 100) - 1];
+
 /** @type {(value: number) => string} */
 export const figure = (value) => value.toFixed(value < 1 ? 2 : value < 20 ? 1 : 0);
 
