@@ -41,7 +41,11 @@ export const having = (heads) => [{ lastSync: heads.toSorted(), bloom: new Uint8
 function decode(frame) {
   const message = /** @type {Message} */ (cbor.decode(frame));
   if (message.type === 'sync' || message.type === 'request') message.sync = decodeSyncMessage(message.data);
-  if (message.type === 'ephemeral') message.payload = cbor.decode(message.data);
+  try {
+    if (message.type === 'ephemeral') message.payload = cbor.decode(message.data);
+  } catch {
+    // Presence is another client's bytes, which the server relays unread.
+  }
   return message;
 }
 
