@@ -1,4 +1,5 @@
-# The official PostgreSQL image, plus the extension: docker build --build-arg PG_MAJOR=18 -t pg_automerge .
+# The official PostgreSQL image, plus the extension and the sync server:
+# docker build --build-arg PG_MAJOR=18 -t pg_automerge .
 ARG PG_MAJOR=18
 
 FROM postgres:${PG_MAJOR}-bookworm AS build

@@ -43,6 +43,14 @@ const CHECKS = [
       t.skip('it needs a Docker engine');
     },
   ],
+  [/^sudo systemctl /, (clone, command, t) => t.skip('it would start a service on this machine')],
+  [
+    /^sudo apt-get install .*pg-automerge-sync/,
+    (clone, command) => {
+      clone.run(command, YES);
+      assert.match(clone.run('pg_automerge_sync --help'), /--table/);
+    },
+  ],
   [/sudo (make install|apt-get install .*\.deb)/, installs],
   [/^sudo make uninstall/, (clone, command) => removes(clone, command, '')],
   [
@@ -59,6 +67,7 @@ const CHECKS = [
       clone.run(command);
       const architecture = clone.run('dpkg --print-architecture').trim();
       assert.deepEqual(readdirSync(`${clone.path}/build/packages`).sort(), [
+        `pg-automerge-sync_${meta.version}-1_${architecture}.deb`,
         `pg_automerge-${meta.version}.zip`,
         `postgresql-${major}-automerge_${meta.version}-1_${architecture}.deb`,
       ]);

@@ -20,7 +20,9 @@ const run = (cwd, program, ...args) =>
     stdio: 'pipe',
   });
 
-const [deb, archive] = run('.', 'make', '--no-print-directory', 'package').trim().split('\n').slice(-2);
+const packages = run('.', 'make', '--no-print-directory', 'package').split('\n');
+const deb = packages.find((path) => /\/postgresql-[^/]*\.deb$/.test(path));
+const archive = packages.find((path) => path.endsWith('.zip'));
 
 /** Runs the quick start between two shell commands. */
 async function assertInstallsAndRemoves(install, remove, env) {

@@ -14,6 +14,7 @@ export const [major] = setUp(
   SYSTEM,
 );
 export const PG_CONFIG = `/usr/lib/postgresql/${major}/bin/pg_config`;
+export const SYNC_PACKAGE = 'pg-automerge-sync';
 export const meta = JSON.parse(readFileSync('META.json', 'utf8'));
 
 /** The extension's files in the system's folders, or in their like under another root. */
@@ -24,6 +25,9 @@ export const installedFiles = (root = '') =>
     .filter((path) => /\/pg_automerge[^/]*$/.test(path));
 
 assert.deepEqual(installedFiles(), [], 'pg_automerge is already installed, and these tests would remove it');
+setUp(
+  `! is_installed ${SYNC_PACKAGE} || fail "${SYNC_PACKAGE} is already installed, and these tests would remove it."`,
+);
 
 /** Removes the extension, however it was installed. */
 export function removeExtension() {
@@ -35,6 +39,7 @@ export function removeExtension() {
   );
 }
 process.on('exit', removeExtension);
+process.on('exit', () => setUp(`! is_installed ${SYNC_PACKAGE} || apt_get purge ${SYNC_PACKAGE}`));
 
 export async function assertQuickStartRuns() {
   const quickStart = blocksOf('README.md').slice(0, 1);

@@ -1,6 +1,7 @@
 // An ordinary user who may use sudo, and that user's clones. Root makes one; anybody else is one already.
 import assert from 'node:assert/strict';
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import { cpSync, existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname } from 'node:path';
@@ -60,8 +61,12 @@ export class Clone {
     handOver(this.path);
   }
 
+  #options(env) {
+    return { ...account, cwd: this.path, env: { ...environment, ...env } };
+  }
+
   #shell(command, { env, input = '' } = {}) {
-    const options = { ...account, cwd: this.path, env: { ...environment, ...env }, input, encoding: 'utf8' };
+    const options = { ...this.#options(env), input, encoding: 'utf8' };
     const { status, stdout, stderr, error } = spawnSync('sh', ['-c', command], options);
     return { status, output: `${stdout}${stderr}${error ?? ''}` };
   }
@@ -78,6 +83,30 @@ export class Clone {
     const { status, output } = this.#shell(command, options);
     assert.notEqual(status, 0, `${command}\n${output}`);
     return output.replaceAll(/\s+/g, ' ');
+  }
+
+  /**
+   * Starts a command that keeps running. Once its output matches `ready`, `use` gets that match. Then Ctrl-C must
+   * end the command, and leave no throwaway database behind.
+   */
+  async whileRunning(command, { ready, env }, use) {
+    const TMPDIR = this.run(`mktemp -d ${folder}/tmp.XXXXXX`).trim();
+    // Ctrl-C goes to a whole process group.
+    const child = spawn('sh', ['-c', command], { ...this.#options({ TMPDIR, ...env }), detached: true });
+    const closed = once(child, 'close');
+    let output = '';
+    const printed = new Promise((resolve) => {
+      for (const stream of [child.stdout, child.stderr])
+        stream.on('data', (data) => ready.test((output += data)) && resolve(true));
+    });
+    assert.equal(await Promise.race([printed, closed]), true, `${command}\n${output}`);
+    try {
+      await use(output.match(ready));
+    } finally {
+      process.kill(-child.pid, 'SIGINT');
+      await closed;
+    }
+    assert.equal(this.run(`find ${TMPDIR} -maxdepth 1 -name 'pg_automerge.*'`), '');
   }
 
   assertAllIsTheUsers() {
