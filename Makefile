@@ -3,7 +3,7 @@
 JOBS ?= $(shell nproc)
 export JOBS PG_CONFIG
 
-.PHONY: all install uninstall package demo psql sync-server adapter board serve fuzz soak bench lint format clean
+.PHONY: all install uninstall package demo psql sync-server adapter board serve fuzz soak soak-sync bench lint format clean
 .PHONY: test test-engine test-sql test-cluster test-store test-live test-sync test-sanitized test-clients test-upgrade
 .PHONY: test-drivers test-package
 
@@ -55,12 +55,15 @@ test-store: adapter
 test-live:
 	@$(MAKE) -s test-cluster TESTS="$(patsubst %,tests/store/live-%.test.js,attach columns rights schema values)"
 
-# These five are not part of `make test`: they take further builds, a browser, a JDK or root.
+# These six are not part of `make test`: they take further builds, a browser, a JDK or root.
+test-sync: adapter sync-server
+	@$(MAKE) -s test-cluster TESTS="$(or $(TESTS),tests/sync/*.test.js)"
+
 test-sanitized:
 	@SANITIZE=1 $(MAKE) -s test-sql TESTS=
 	@SANITIZE=1 $(MAKE) -s test-store TESTS="tests/cluster/*.test.js tests/store/*.test.js tests/package/sanitizers/*.test.js"
 
-test-clients: adapter
+test-clients: adapter sync-server
 	@$(MAKE) -s test-cluster TESTS="$(or $(TESTS),tests/clients/*.test.js)"
 
 test-upgrade:
@@ -79,7 +82,10 @@ fuzz:
 soak:
 	@scripts/with-server node tests/cluster/soak.js $(MINUTES)
 
-bench: adapter
+soak-sync: sync-server
+	@scripts/with-server node tests/sync/soak.js $(MINUTES)
+
+bench: adapter sync-server
 	@scripts/with-server node bench/main.js $(ARGS)
 
 lint:

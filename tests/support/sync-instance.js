@@ -10,8 +10,8 @@ import { setTimeout } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { SECRET } from './tokens.js';
 
-const PROGRAM =
-  process.env.SYNC_SERVER || fileURLToPath(new URL('../../build/pg_automerge_sync', import.meta.url));
+const BUILT = `../../build/pg_automerge_sync${process.env.SANITIZE ? '-sanitized' : ''}`;
+const PROGRAM = process.env.SYNC_SERVER || fileURLToPath(new URL(BUILT, import.meta.url));
 const PATIENCE_MS = 60_000;
 
 export class Instance {
