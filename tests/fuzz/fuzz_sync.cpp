@@ -29,7 +29,8 @@ struct Side {
     sync::StoredReplica replica(value);
     std::optional<Bytes> message = session.generate(replica);
     require(!session.generate(replica), "one message says all");
-    if (message) require(std::ranges::equal(Message::parse(message->view()).heads, value.heads()), "it has our heads");
+    if (message)
+      require(std::ranges::equal(Message::parse(message->view()).heads, value.heads()), "it has our heads");
     state = session.encode();
     return message;
   }
@@ -70,7 +71,8 @@ void fuzz(ByteView input, TestHost& /*test_host*/) {
     });
   }
   accepts([&] { Side{*stored, blame_input([&] { return Session(in.rest()).encode(); })}.generate(); });
-  if (const std::optional<std::string> other = try_load(in.rest())) accepts([&] { converge({*stored}, {*other}); });
+  if (const std::optional<std::string> other = try_load(in.rest()))
+    accepts([&] { converge({*stored}, {*other}); });
 }
 
 }  // namespace automerge::testing

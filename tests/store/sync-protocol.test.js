@@ -211,7 +211,8 @@ for (const [where, newOurs] of Object.entries(OURS)) {
             if (roll >= 80) edits.push(...(await peer.heads()));
           }
           await link.settle().catch((error) => assert.fail(`seed ${seed}: ${error.message}`));
-          const sql = 'SELECT count(*)::int FROM unnest($2::text[]) h, automerge_get_change($1::bytea::automerge, h) c WHERE c.hash = h';
+          const sql =
+            'SELECT count(*)::int FROM unnest($2::text[]) h, automerge_get_change($1::bytea::automerge, h) c WHERE c.hash = h';
           assert.equal(await db.value(sql, await link.peers[0].bytes(), edits), edits.length, `seed ${seed}`);
         }
       });

@@ -55,14 +55,14 @@ describe('a connection closes', { concurrency: true }, () => {
     client.socket.send(pingOfSize(MAX_MESSAGE_BYTES));
     await client.next(({ type }) => type === 'pong');
     client.socket.send(pingOfSize(MAX_MESSAGE_BYTES + 1));
-    await assertClosed(client, 1009);
+    assert.equal(await client.closed(), 1009);
     await assertServes(strict);
   });
 
   test('for fragments that add up to more, before the message ends', async () => {
     const client = await newWireClient(strict, editor);
     for (let sent = 0; sent < 11; sent++) client.socket.send(Buffer.alloc(10 * KB), { fin: false });
-    await assertClosed(client, 1009);
+    assert.equal(await client.closed(), 1009);
   });
 
   test('for one document more than --max-documents', async () => {

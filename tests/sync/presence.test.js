@@ -14,7 +14,7 @@ import {
 } from '../support/sync-server.js';
 import { ephemeralsAbout, newReader, roundTrip, storedNote, STORES } from './notes.js';
 
-const CHANNEL = 'automerge_presence';
+const CHANNEL = 'automerge_sync';
 
 const database = await newSyncDatabase();
 const [first, second] = [await newInstance(database), await newInstance(database)];

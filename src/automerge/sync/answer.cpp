@@ -49,7 +49,8 @@ Heads unknown_heads(Hashes theirs, Hashes ours, const Vector<IncomingChange>& si
 // To load a save into a document costs a peer its whole history, so a few changes are better.
 Bytes with_changes_or_save(const Message& reply, ByteView changes, bool takes_saves, Replica& replica) {
   constexpr size_t kFewChanges = 256 << 10;
-  const bool prefers_save = takes_saves && changes.size() > kFewChanges && changes.size() > replica.save().size();
+  const bool prefers_save =
+      takes_saves && changes.size() > kFewChanges && changes.size() > replica.save().size();
   return reply.encode(prefers_save ? replica.save() : changes);
 }
 

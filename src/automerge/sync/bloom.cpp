@@ -49,7 +49,8 @@ Bytes BloomFilter::encode(Hashes hashes) {
   constexpr uint64_t kProbes = 7;
   Bytes out;
   if (hashes.empty()) return out;
-  for (const uint64_t number : {uint64_t{hashes.size()}, kBitsPerEntry, kProbes}) append_unsigned(out, number);
+  for (const uint64_t number : {uint64_t{hashes.size()}, kBitsPerEntry, kProbes})
+    append_unsigned(out, number);
   const size_t size = (hashes.size() * kBitsPerEntry + 7) / 8;
   char* bits = out.prepare(size);
   out.commit(std::fill_n(bits, size, 0));

@@ -46,7 +46,8 @@ Peer::Received Peer::receive(ByteView bytes) {
                     (is_reset(message) ? 1 : 0);
 
   Request request = Request::kNone;
-  if (message.starts_over || message.ignores_changes != ignores_changes_ || (!has_heard_ && !was_told(heads))) {
+  if (message.starts_over || message.ignores_changes != ignores_changes_ ||
+      (!has_heard_ && !was_told(heads))) {
     request = message.need.empty() ? Request::kFiltered : Request::kUnfiltered;
   } else if (mark != last_message_ && !was_told(heads)) {
     if (!message.need.empty()) request = Request::kUnfiltered;

@@ -30,7 +30,8 @@ class Peer {
   [[nodiscard]] bool is_asking() const { return request_ != Request::kNone; }
   [[nodiscard]] bool has_nothing() const { return heads_.empty(); }
 
-  // The three ways to the message that is due, cheapest first. The first works if the peer has all of `heads`.
+  // The three ways to the message that is due, cheapest first. The first works if the peer has all of
+  // `heads`.
   [[nodiscard]] std::optional<Bytes> acknowledgement(Hashes heads) const;
   [[nodiscard]] bool takes_relay_from(Hashes before) const { return is_in_step() && was_told(before); }
   // It lasts until the next call of anything that is not const.

@@ -142,7 +142,8 @@ State create_from_row(const DocumentRows& document, const State& state, const Ce
   if (state.is_removed) throw_removed_id(document);
   const size_t keyed = std::min(row.size(), document.collection.live()->columns.size());
   automerge::ValueInMemory empty(automerge::kEmptyDocument);
-  std::optional<Bytes> change = change_for(empty, Cells(row.begin(), row.begin() + static_cast<ptrdiff_t>(keyed)));
+  std::optional<Bytes> change =
+      change_for(empty, Cells(row.begin(), row.begin() + static_cast<ptrdiff_t>(keyed)));
   // automerge-repo cannot open a document that has no change.
   if (!change) change = automerge::blank_change();
   return take(document, state, change->view(), Origin::kRow).state;

@@ -17,7 +17,8 @@ namespace {
 }
 
 void set_for_transaction(const char* name, const char* value) {
-  call_server([=] { set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL, true, 0, false); });
+  call_server(
+      [=] { set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL, true, 0, false); });
 }
 
 }  // namespace

@@ -15,7 +15,9 @@ class ReplicaInStore final : public automerge::sync::Replica {
 
   [[nodiscard]] bool exists() const { return state_ && (!state_->heads.empty() || document_.exists()); }
 
-  automerge::Hashes heads() override { return state_ ? automerge::Hashes(state_->heads) : automerge::Hashes(); }
+  automerge::Hashes heads() override {
+    return state_ ? automerge::Hashes(state_->heads) : automerge::Hashes();
+  }
 
   Bytes changes_since(automerge::Hashes since) override {
     return heads().empty() ? Bytes() : document_.changes_since(since).value_or(Bytes());

@@ -12,7 +12,8 @@ using nlohmann::json;
 
 std::string token_in_query(ByteView query) {
   UriQueryListA* items = nullptr;
-  if (query.empty() || uriDissectQueryMallocA(&items, nullptr, query.begin(), query.end()) != URI_SUCCESS) return {};
+  if (query.empty() || uriDissectQueryMallocA(&items, nullptr, query.begin(), query.end()) != URI_SUCCESS)
+    return {};
   const Owned<UriQueryListA, uriFreeQueryListA> owned(items);
   for (; items != nullptr; items = items->next) {
     if (items->key == ByteView("token") && items->value != nullptr) return items->value;
@@ -48,7 +49,8 @@ std::optional<Duration> time_until(const json& claims, const char* name) {
   if (!claims.contains(name)) return std::nullopt;
   const auto left = std::chrono::duration<double>(claims.at(name).get<double>()) -
                     std::chrono::system_clock::now().time_since_epoch();
-  return std::chrono::duration_cast<Duration>(std::clamp<std::chrono::duration<double>>(left, -kCentury, kCentury));
+  return std::chrono::duration_cast<Duration>(
+      std::clamp<std::chrono::duration<double>>(left, -kCentury, kCentury));
 }
 
 void require_claim(const json& claims, const char* name, const std::string& wanted) {
@@ -73,7 +75,8 @@ Identity identity_of(const json& claims, const Options& options) {
 
 Gate::Gate(const Options& options) : options_(options), keys_(options) {
   if (keys_.empty() && options.anon_role.empty())
-    throw std::runtime_error("no client could log in: set PG_AUTOMERGE_SYNC_JWT_SECRET, --jwks or --anon-role");
+    throw std::runtime_error(
+        "no client could log in: set PG_AUTOMERGE_SYNC_JWT_SECRET, --jwks or --anon-role");
 }
 
 Identity Gate::admit(const Credentials& credentials) const {
@@ -98,13 +101,17 @@ Identity Gate::admit(const Credentials& credentials) const {
 void Gate::check_origin(const Credentials& credentials, bool has_cookie) const {
   const ByteView origin = credentials.origin;
   const auto allows = [&](const std::string& allowed) {
-    return allowed == "*" || boost::iequals(boost::trim_right_copy_if(allowed, boost::is_any_of("/")), origin);
+    return allowed == "*" ||
+           boost::iequals(boost::trim_right_copy_if(allowed, boost::is_any_of("/")), origin);
   };
   if (origin.empty() || std::ranges::any_of(options_.allowed_origins, allows)) return;
-  if (const size_t slashes = origin.find("://"); options_.allowed_origins.empty() && slashes != ByteView::npos) {
+  if (const size_t slashes = origin.find("://");
+      options_.allowed_origins.empty() && slashes != ByteView::npos) {
     const ByteView page = origin.substr(slashes + 3);
     // A stranger can point a name of his own at this server, but the cookie will not be sent to that.
-    if ((is_local(page) && is_local(credentials.host)) || (has_cookie && boost::iequals(page, credentials.host))) return;
+    if ((is_local(page) && is_local(credentials.host)) ||
+        (has_cookie && boost::iequals(page, credentials.host)))
+      return;
   }
   throw BadOrigin("this origin is not among --allow-origin");
 }

@@ -43,7 +43,8 @@ void Keys::add_set(const std::string& path) {
   for (const nlohmann::json& entry : set.at("keys")) {
     const std::string type = entry.value("kty", "");
     const std::string algorithm = type == "RSA" ? "RS256" : entry.value("crv", "") == "P-256" ? "ES256" : "";
-    if (algorithm.empty() || entry.value("alg", algorithm) != algorithm || entry.value("use", "sig") != "sig") continue;
+    if (algorithm.empty() || entry.value("alg", algorithm) != algorithm || entry.value("use", "sig") != "sig")
+      continue;
     const std::string text = entry.dump();
     keys_.push_back({algorithm, entry.value("kid", "")});
     keys_.back().jwk.reset(cjose_jwk_import(text.data(), text.size(), nullptr));
@@ -63,7 +64,8 @@ std::string Keys::verify(ByteView token) const {
     const Jws jws(cjose_jws_import(token.data(), token.size(), nullptr));
     if (!jws) throw BadLogin("the token is not a signed JWT");
     const std::string id = header_field(jws, CJOSE_HDR_KID);
-    if (header_field(jws, CJOSE_HDR_ALG) != key.algorithm || (!id.empty() && !key.id.empty() && id != key.id)) continue;
+    if (header_field(jws, CJOSE_HDR_ALG) != key.algorithm || (!id.empty() && !key.id.empty() && id != key.id))
+      continue;
     uint8_t* payload = nullptr;
     size_t size = 0;
     if (cjose_jws_verify(jws.get(), key.jwk.get(), nullptr) &&

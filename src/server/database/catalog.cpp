@@ -1,4 +1,5 @@
-// The search path stays the login's, for the sake of users' policies and triggers. So functions are qualified.
+// The search path stays the login's, for the sake of users' policies and triggers. So functions are
+// qualified.
 #include "server/database/catalog.h"
 
 #include <spdlog/fmt/fmt.h>
@@ -42,9 +43,11 @@ Catalog::Catalog(const std::string& table, const Rows& inspected)
   if (inspected.is_null(1))
     throw std::runtime_error("the database lacks the store: run CREATE EXTENSION pg_automerge_store CASCADE");
   if (inspected.bytes(1) == "0.1.0")
-    throw std::runtime_error("the store is too old: run ALTER EXTENSION .. UPDATE on pg_automerge and pg_automerge_store");
+    throw std::runtime_error(
+        "the store is too old: run ALTER EXTENSION .. UPDATE on pg_automerge and pg_automerge_store");
   if (table.empty()) return;
-  if (table_.empty()) throw std::runtime_error("table " + table + " does not exist, or is not on the search path");
+  if (table_.empty())
+    throw std::runtime_error("table " + table + " does not exist, or is not on the search path");
   if (!inspected.boolean(4))
     throw std::runtime_error(table_ + " is not a live table: call automerge_store.attach() on it");
 }
@@ -69,7 +72,8 @@ Statement Catalog::save(const std::string& id, std::string changes) const {
 }
 
 Statement Catalog::answer(const std::string& id, ByteView question) const {
-  return {fmt::format("SELECT automerge_store._sync_answer($1, $2, {})", table_literal_), {id, std::string(question)}};
+  return {fmt::format("SELECT automerge_store._sync_answer($1, $2, {})", table_literal_),
+          {id, std::string(question)}};
 }
 
 Statement Catalog::try_editing(const std::string& id) const {
@@ -100,13 +104,17 @@ Statement Catalog::folding_role() const {
 }
 
 Transaction Catalog::fold(const std::string& role, uint32_t idle_seconds, int most) const {
-  // Once a setting has been made, it is empty text rather than absent, which a trigger could not read as JSON.
+  // Once a setting has been made, it is empty text rather than absent, which a trigger could not read as
+  // JSON.
   const Statement become{
-      "SELECT pg_catalog.set_config('role', $1, true), pg_catalog.set_config('request.jwt.claims', '{}', true)", {role}};
-  return {role,
-          {become,
-           {fmt::format("SELECT automerge_store.fold(idle => '{} seconds', max_documents => {}, of => {})::text",
-                        idle_seconds, most, table_literal_)}}};
+      "SELECT pg_catalog.set_config('role', $1, true), pg_catalog.set_config('request.jwt.claims', '{}', "
+      "true)",
+      {role}};
+  return {
+      role,
+      {become,
+       {fmt::format("SELECT automerge_store.fold(idle => '{} seconds', max_documents => {}, of => {})::text",
+                    idle_seconds, most, table_literal_)}}};
 }
 
 }  // namespace pg_automerge::server

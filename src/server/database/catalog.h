@@ -5,7 +5,8 @@
 
 namespace pg_automerge::server {
 
-// Where the documents are, and every statement on them. It takes no right on the table or the store to find out.
+// Where the documents are, and every statement on them. It takes no right on the table or the store to find
+// out.
 class Catalog {
  public:
   // `table` is as the option has it.
@@ -24,7 +25,9 @@ class Catalog {
   // A transaction whose first statement takes on a client's role and claims.
   [[nodiscard]] Transaction as(const Identity& identity) const;
   // Whether that first statement has found the role unfit.
-  static bool is_bad_role(const Failure& failure) { return failure.statement == 0 && failure.sqlstate == "28000"; }
+  static bool is_bad_role(const Failure& failure) {
+    return failure.statement == 0 && failure.sqlstate == "28000";
+  }
 
   // -> heads, whether no change lacks its dependencies
   [[nodiscard]] Statement save(const std::string& id, std::string changes) const;

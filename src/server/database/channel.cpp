@@ -50,18 +50,20 @@ Channel::Channel(Loop& loop, const Options& options, std::string instance_id, Ev
       timer_(loop) {}
 
 void Channel::inspect() {
-  connection_.run({.statements = {Catalog::inspection(options_.table)}, .done = [this](const Outcome& outcome) {
-                     if (outcome.failure) return give_up(*outcome.failure);
-                     try {
-                       listen({options_.table, outcome.results[0]});
-                     } catch (const std::runtime_error& error) {
-                       give_up({"55000", error.what()});
-                     }
-                   }});
+  connection_.run(
+      {.statements = {Catalog::inspection(options_.table)}, .done = [this](const Outcome& outcome) {
+         if (outcome.failure) return give_up(*outcome.failure);
+         try {
+           listen({options_.table, outcome.results[0]});
+         } catch (const std::runtime_error& error) {
+           give_up({"55000", error.what()});
+         }
+       }});
 }
 
 void Channel::listen(Catalog catalog) {
-  Transaction transaction{.statements = {catalog.secret(), {"LISTEN automerge_store"}, {"LISTEN automerge_sync"}}};
+  Transaction transaction{
+      .statements = {catalog.secret(), {"LISTEN automerge_store"}, {"LISTEN automerge_sync"}}};
   if (!catalog_ && !options_.anon_role.empty())
     transaction.statements.push_back(catalog.as({options_.anon_role, "{}"}).statements[0]);
   transaction.done = [this, catalog = std::move(catalog)](const Outcome& outcome) {
@@ -92,7 +94,8 @@ void Channel::report_loss(const std::string& reason) {
     refusals_at_start_ = connection_.is_reachable() ? refusals_at_start_ + 1 : 0;
     if (refusals_at_start_ == kMostRefusalsAtStart) throw std::runtime_error(fmt::format("{:?}", reason));
   }
-  if (std::exchange(last_complaint_, reason) != reason) spdlog::warn("waiting for the database: {:?}", reason);
+  if (std::exchange(last_complaint_, reason) != reason)
+    spdlog::warn("waiting for the database: {:?}", reason);
 }
 
 void Channel::announce(const std::string& digest, Hashes heads) {
@@ -128,7 +131,8 @@ void Channel::send() {
     const std::string sealed = cipher_->seal(bytes.view());
     nlohmann::json pieces;
     for (size_t start = 0; start < sealed.size(); start += kPieceSize)
-      pieces.push_back((start + kPieceSize < sealed.size() ? kMorePieces : kLastPiece) + sealed.substr(start, kPieceSize));
+      pieces.push_back((start + kPieceSize < sealed.size() ? kMorePieces : kLastPiece) +
+                       sealed.substr(start, kPieceSize));
     transaction.statements.push_back(notify("automerge_sync", pieces));
   }
   transaction.done = [this](const Outcome& outcome) {
@@ -154,7 +158,8 @@ void Channel::hear_change(ByteView payload) const {
     digest = change.at("digest");
     if (change.contains("heads") && change.at("heads").is_array()) {
       for (heads.emplace(); const nlohmann::json& head : change.at("heads"))
-        boost::algorithm::unhex(head.get<std::string>()).copy(heads->emplace_back().bytes.data(), sizeof(Hash));
+        boost::algorithm::unhex(head.get<std::string>())
+            .copy(heads->emplace_back().bytes.data(), sizeof(Hash));
     }
   } catch (const std::exception&) {
     // Any role can send anything.
@@ -164,7 +169,8 @@ void Channel::hear_change(ByteView payload) const {
 }
 
 void Channel::hear_piece(int process_id, ByteView piece) {
-  if (std::exchange(pieces_from_, process_id) != process_id || pieces_.size() > kLargestBroadcast) pieces_.clear();
+  if (std::exchange(pieces_from_, process_id) != process_id || pieces_.size() > kLargestBroadcast)
+    pieces_.clear();
   if (piece.empty()) return;
   pieces_.append(piece.substr(1));
   if (piece.front() == kMorePieces) return;

@@ -9,8 +9,8 @@
 
 namespace pg_automerge::server {
 
-// The connection that listens, and that notifies for all the others: a save that notified would hold a lock on
-// the whole cluster until it is on disk. Whatever is lost here, the listeners' polls make up for.
+// The connection that listens, and that notifies for all the others: a save that notified would hold a lock
+// on the whole cluster until it is on disk. Whatever is lost here, the listeners' polls make up for.
 class Channel {
  public:
   struct Events {
@@ -27,7 +27,9 @@ class Channel {
   [[nodiscard]] bool is_ready() const { return is_ready_; }
   [[nodiscard]] bool has_catalog() const { return catalog_.has_value(); }
   [[nodiscard]] const Catalog& catalog() const { return catalog_.value(); }
-  [[nodiscard]] bool has_sent_all() const { return !is_ready_ || (announcements_.empty() && connection_.is_idle()); }
+  [[nodiscard]] bool has_sent_all() const {
+    return !is_ready_ || (announcements_.empty() && connection_.is_idle());
+  }
 
   void announce(const std::string& digest, Hashes heads);
   // To the other instances with this login and table, and nobody else. It is dropped if too much is waiting.

@@ -12,7 +12,8 @@ constexpr size_t kTagSize = 23;
 }  // namespace
 
 Cipher::Cipher(const Hash& key)
-    : key_(cjose_jwk_create_oct_spec(reinterpret_cast<const uint8_t*>(key.bytes.data()), key.bytes.size(), nullptr)),
+    : key_(cjose_jwk_create_oct_spec(reinterpret_cast<const uint8_t*>(key.bytes.data()), key.bytes.size(),
+                                     nullptr)),
       header_(cjose_header_new(nullptr)) {
   cjose_header_set(header_.get(), CJOSE_HDR_ALG, CJOSE_HDR_ALG_DIR, nullptr);
   cjose_header_set(header_.get(), CJOSE_HDR_ENC, CJOSE_HDR_ENC_A256GCM, nullptr);

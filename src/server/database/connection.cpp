@@ -13,9 +13,11 @@ namespace {
 
 // What comes before the target is a default that it may override.
 auto with_settings(auto call, const std::string& target) {
-  constexpr std::array<const char*, 8> kKeys = {"fallback_application_name", "keepalives_idle", "keepalives_interval",
-                                                "keepalives_count", "tcp_user_timeout", "dbname", "client_encoding"};
-  const std::array<const char*, 8> values = {"pg_automerge_sync", "10", "2", "3", "15000", target.c_str(), "UTF8"};
+  constexpr std::array<const char*, 8> kKeys = {
+      "fallback_application_name", "keepalives_idle", "keepalives_interval", "keepalives_count",
+      "tcp_user_timeout",          "dbname",          "client_encoding"};
+  const std::array<const char*, 8> values = {"pg_automerge_sync", "10",  "2", "3", "15000",
+                                             target.c_str(),      "UTF8"};
   return call(kKeys.data(), values.data(), 1);
 }
 
@@ -97,10 +99,11 @@ void Connection::configure() {
 void Connection::await(Readiness readiness, void (Connection::*then)()) {
   using Descriptor = boost::asio::posix::stream_descriptor;
   if (!socket_) socket_ = std::make_unique<Socket>(loop_, PQsocket(link_.get()));
-  socket_->descriptor.async_wait(readiness == Readiness::kRead ? Descriptor::wait_read : Descriptor::wait_write,
-                                 [this, then, generation = generation_](boost::system::error_code /*error*/) {
-                                   if (generation == generation_) (this->*then)();
-                                 });
+  socket_->descriptor.async_wait(
+      readiness == Readiness::kRead ? Descriptor::wait_read : Descriptor::wait_write,
+      [this, then, generation = generation_](boost::system::error_code /*error*/) {
+        if (generation == generation_) (this->*then)();
+      });
 }
 
 // Keepalives do not get past a proxy.
@@ -134,7 +137,8 @@ void Connection::run(Transaction transaction) {
   for (const Statement& statement : transaction.statements) send(transaction.role, statement);
   transaction.statements.clear();
   running_ = std::move(transaction);
-  // Up to here, the statements are one transaction. If anything cannot be sent, read() will find the link broken.
+  // Up to here, the statements are one transaction. If anything cannot be sent, read() will find the link
+  // broken.
   PQpipelineSync(link_.get());
   flush();
 }
@@ -146,8 +150,8 @@ void Connection::send(const std::string& role, const Statement& statement) {
   if (prepared == prepared_.end()) {
     if (prepared_.size() < kMostPrepared)
       prepared = prepared_.emplace(std::pair(role, statement.sql), std::to_string(++names_used_)).first;
-    PQsendPrepare(link_.get(), prepared != prepared_.end() ? prepared->second.c_str() : "", statement.sql.c_str(), 0,
-                  nullptr);
+    PQsendPrepare(link_.get(), prepared != prepared_.end() ? prepared->second.c_str() : "",
+                  statement.sql.c_str(), 0, nullptr);
     expected_.emplace_back(prepared);
   }
   std::vector<const char*> values;
@@ -157,8 +161,8 @@ void Connection::send(const std::string& role, const Statement& statement) {
     sizes.push_back(static_cast<int>(parameter.size()));
   }
   const std::vector<int> binary(count, 1);
-  PQsendQueryPrepared(link_.get(), prepared != prepared_.end() ? prepared->second.c_str() : "", count, values.data(),
-                      sizes.data(), binary.data(), 1);
+  PQsendQueryPrepared(link_.get(), prepared != prepared_.end() ? prepared->second.c_str() : "", count,
+                      values.data(), sizes.data(), binary.data(), 1);
   expected_.emplace_back();
 }
 
@@ -197,8 +201,8 @@ void Connection::take(Rows result) {
   if (status == PGRES_PIPELINE_SYNC) return finish();
   const bool is_good = status == PGRES_TUPLES_OK || status == PGRES_COMMAND_OK;
   if (!is_good && !outcome_.failure) {
-    outcome_.failure = {field_of(result.get(), PG_DIAG_SQLSTATE), field_of(result.get(), PG_DIAG_MESSAGE_PRIMARY),
-                        outcome_.results.size()};
+    outcome_.failure = {field_of(result.get(), PG_DIAG_SQLSTATE),
+                        field_of(result.get(), PG_DIAG_MESSAGE_PRIMARY), outcome_.results.size()};
   }
   // A commit has a result only if it fails.
   if (expected_.empty()) return;

@@ -40,11 +40,13 @@ struct Failure {
   std::string message;
   size_t statement = 0;  // past the last if the commit failed
 
-  // Whether the same may succeed later: after a lost connection, a conflict, a lock, a shutdown, a full disk or
-  // memory, or on a standby that has yet to be promoted.
+  // Whether the same may succeed later: after a lost connection, a conflict, a lock, a shutdown, a full disk
+  // or memory, or on a standby that has yet to be promoted.
   [[nodiscard]] bool is_transient() const {
-    constexpr std::array<ByteView, 8> kStarts = {"08", "40", "55P03", "57P", "53100", "53200", "53300", "25006"};
-    return sqlstate.empty() || std::ranges::any_of(kStarts, [&](ByteView start) { return sqlstate.starts_with(start); });
+    constexpr std::array<ByteView, 8> kStarts = {"08",    "40",    "55P03", "57P",
+                                                 "53100", "53200", "53300", "25006"};
+    return sqlstate.empty() ||
+           std::ranges::any_of(kStarts, [&](ByteView start) { return sqlstate.starts_with(start); });
   }
 };
 

@@ -42,7 +42,8 @@ void Client::receive(ByteView message) {
 }
 
 void Client::join(const Envelope& envelope) {
-  if (envelope.type != "join" || envelope.sender_id.empty()) throw Malformed("the first message must be a join");
+  if (envelope.type != "join" || envelope.sender_id.empty())
+    throw Malformed("the first message must be a join");
   if (envelope.sender_id.starts_with(Hub::kPeerIdPrefix)) throw Malformed("this senderId is the server's");
   peer_id_ = envelope.sender_id;
   if (!envelope.speaks_version_1) throw Malformed("only version 1 of the protocol is supported");
@@ -92,8 +93,8 @@ void Client::speak(const Envelope& envelope) {
     throw Malformed("an ephemeral message lacks its senderId, count or data");
   const auto found = subscriptions_.find(envelope.document_id);
   if (found == subscriptions_.end() || envelope.sender_id.starts_with(Hub::kPeerIdPrefix)) return;
-  Presence presence{std::string(envelope.sender_id), std::string(envelope.session_id), *envelope.count, identity.user,
-                    envelope.sender_id != peer_id_};
+  Presence presence{std::string(envelope.sender_id), std::string(envelope.session_id), *envelope.count,
+                    identity.user, envelope.sender_id != peer_id_};
   if (!found->second.room->speakers.is_news(presence)) return;
   if (envelope.data.size() > kLargestPresence || presence_allowance_.wait() > 0s) {
     ++metrics.presence_dropped;
@@ -105,7 +106,8 @@ void Client::speak(const Envelope& envelope) {
 }
 
 bool Client::wants_input() const {
-  return stage_ != Stage::kLoggingIn && waiting_bytes <= kMostWaitingBytes && may_send() && !hub_.is_stopping();
+  return stage_ != Stage::kLoggingIn && waiting_bytes <= kMostWaitingBytes && may_send() &&
+         !hub_.is_stopping();
 }
 
 void Client::note_drained() {
@@ -121,7 +123,8 @@ void Client::note_disconnected() {
 Route Client::route() const { return {hub_.peer_id, peer_id_}; }
 
 bool Client::may_send() const {
-  return is_connected() && link_->queued_bytes() <= hub_.options.max_queued_bytes && Clock::now() < identity.expires_at;
+  return is_connected() && link_->queued_bytes() <= hub_.options.max_queued_bytes &&
+         Clock::now() < identity.expires_at;
 }
 
 void Client::send(Frame frame) {
@@ -130,7 +133,8 @@ void Client::send(Frame frame) {
 
 void Client::refuse(ByteView document_id, ByteView sqlstate, ByteView message, Hashes heads) {
   // A client drops a count that is not above the last, also after it has connected again.
-  send(ephemeral_frame(route(), document_id, hub_.peer_id, ++metrics.refusals, share(refusal_data(sqlstate, message, heads))));
+  send(ephemeral_frame(route(), document_id, hub_.peer_id, ++metrics.refusals,
+                       share(refusal_data(sqlstate, message, heads))));
 }
 
 void Client::close(CloseCode code, ByteView reason) {
@@ -146,7 +150,8 @@ void Client::check_deadlines() {
   const Time now = Clock::now();
   if (now >= identity.expires_at) close(CloseCode::kBadToken, "the token has expired");
   if (stage_ == Stage::kNew && now > deadline_) close(CloseCode::kMalformed, "no join came in time");
-  if (stage_ == Stage::kLoggingIn && now > deadline_) close(CloseCode::kTryLater, "the database is not available");
+  if (stage_ == Stage::kLoggingIn && now > deadline_)
+    close(CloseCode::kTryLater, "the database is not available");
 }
 
 void Client::note_progress() {

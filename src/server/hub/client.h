@@ -11,8 +11,8 @@
 
 namespace pg_automerge::server {
 
-// One connection's side of automerge-repo's protocol. It outlives its link until the edits that it has sent are
-// stored.
+// One connection's side of automerge-repo's protocol. It outlives its link until the edits that it has sent
+// are stored.
 class Client : public std::enable_shared_from_this<Client> {
  public:
   Client(Hub& hub, Link& link, Identity who);

@@ -6,8 +6,8 @@ namespace pg_automerge::server {
 
 // One client's edits to one document that are not stored yet.
 //
-// A client never sends a change twice, and its later ones depend on any that was refused. So those are kept, and
-// tried again with what follows, which may repair the content.
+// A client never sends a change twice, and its later ones depend on any that was refused. So those are kept,
+// and tried again with what follows, which may repair the content.
 class EditQueue {
  public:
   void add(Bytes changes, Heads heads);

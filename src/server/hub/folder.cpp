@@ -17,10 +17,11 @@ void Folder::rest() {
 
 void Folder::find_role() {
   if (!hub_.is_healthy()) return rest();
-  hub_.scheduler.submit({.statements = {hub_.channel.catalog().folding_role()}, .done = [this](const Outcome& outcome) {
-                           if (outcome.failure) return complain(*outcome.failure);
-                           outcome.results[0].size() == 0 ? rest() : fold(std::string(outcome.results[0].bytes(0)));
-                         }});
+  hub_.scheduler.submit(
+      {.statements = {hub_.channel.catalog().folding_role()}, .done = [this](const Outcome& outcome) {
+         if (outcome.failure) return complain(*outcome.failure);
+         outcome.results[0].size() == 0 ? rest() : fold(std::string(outcome.results[0].bytes(0)));
+       }});
 }
 
 void Folder::fold(const std::string& role) {

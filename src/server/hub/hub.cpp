@@ -66,7 +66,8 @@ void Hub::hear_presence(ByteView messages) {
 // Clients end only here and in the scheduler's own steps, so never while a room goes through its members.
 void Hub::tidy() {
   for (const std::shared_ptr<Client>& client : clients_) client->check_deadlines();
-  std::erase_if(clients_, [](const auto& client) { return !client->is_connected() && !client->has_unsaved_edits(); });
+  std::erase_if(clients_,
+                [](const auto& client) { return !client->is_connected() && !client->has_unsaved_edits(); });
   if (Clock::now() > speakers_tidied_at_ + 10s) {
     speakers_tidied_at_ = Clock::now();
     for (const auto& [digest, room] : rooms_) room->speakers.forget_silent();
@@ -85,7 +86,8 @@ void Hub::finish_stopping(Time deadline) {
   if ((unsaved != 0 || !channel.has_sent_all()) && Clock::now() < deadline)
     return stop_timer_.set(10ms, [this, deadline] { finish_stopping(deadline); });
   if (unsaved != 0) spdlog::warn("{} clients will have to send edits again", unsaved);
-  for (const std::shared_ptr<Client>& client : clients_) client->close(CloseCode::kStopping, "the server is stopping");
+  for (const std::shared_ptr<Client>& client : clients_)
+    client->close(CloseCode::kStopping, "the server is stopping");
   on_stopped_();
 }
 

@@ -23,7 +23,8 @@ bool Speakers::is_news(const Presence& presence) const {
   const auto found = by_sender_and_session_.find({presence.sender_id, presence.session_id});
   if (found == by_sender_and_session_.end()) return true;
   const Speaker& speaker = found->second;
-  return speaker.user == presence.user ? presence.count > speaker.count : speaker.is_relayed && !presence.is_relayed;
+  return speaker.user == presence.user ? presence.count > speaker.count
+                                       : speaker.is_relayed && !presence.is_relayed;
 }
 
 void Speakers::note(const Presence& presence) {

@@ -15,8 +15,9 @@ constexpr size_t kMostClientsSearched = 64;
 }  // namespace
 
 Scheduler::Scheduler(Hub& hub) : hub_(hub) {
-  const Connection::Events events{[this] { dispatch_soon(); },
-                                  [](const std::string& reason) { spdlog::debug("lost a connection: {:?}", reason); }};
+  const Connection::Events events{
+      [this] { dispatch_soon(); },
+      [](const std::string& reason) { spdlog::debug("lost a connection: {:?}", reason); }};
   while (pool_.size() < hub.options.pool) pool_.emplace_back(hub.loop, hub.options.database, events);
 }
 
@@ -79,7 +80,8 @@ void Scheduler::take_work(const std::shared_ptr<Client>& client, Batch& batch) {
   if (client->has_transaction) return;
   while (!client->line.empty() && !batch.is_full) {
     Subscription& subscription = *client->line.front();
-    const bool has_work = !subscription.room->is_busy() && subscription.next_work() != Subscription::Work::kNone;
+    const bool has_work =
+        !subscription.room->is_busy() && subscription.next_work() != Subscription::Work::kNone;
     const bool may_share = has_work && subscription.may_share_transaction();
     if (has_work && !may_share && !batch.work.empty()) return;
     client->line.pop_front();
@@ -116,7 +118,8 @@ void Scheduler::finish(const Batch& batch, const Outcome& outcome) {
     } else if (batch.work.size() > 1) {
       subscription.try_again_alone();
     } else {
-      if (Catalog::is_bad_role(*outcome.failure)) subscription.client.close(CloseCode::kBadRole, outcome.failure->message);
+      if (Catalog::is_bad_role(*outcome.failure))
+        subscription.client.close(CloseCode::kBadRole, outcome.failure->message);
       subscription.fail(*outcome.failure);
     }
   }

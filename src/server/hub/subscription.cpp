@@ -21,7 +21,8 @@ constexpr int kMostAttempts = 3;
 
 }  // namespace
 
-Subscription::Subscription(Hub& hub, Client& owner, std::string document_id, std::shared_ptr<Room> shared_room)
+Subscription::Subscription(Hub& hub, Client& owner, std::string document_id,
+                           std::shared_ptr<Room> shared_room)
     : client(owner),
       room(std::move(shared_room)),
       hub_(hub),
@@ -77,7 +78,8 @@ Subscription::Work Subscription::next_work() const {
   if (running_ != Work::kNone || pause_.is_set() || client.is_abandoned()) return Work::kNone;
   const bool needs_answer =
       client.may_send() && (wants_check_ || (access_ == Access::kVisible && (room->is_stale() || is_due())));
-  // Its own changes come first, so that none of its heads is unknown. But typing must not starve it of others'.
+  // Its own changes come first, so that none of its heads is unknown. But typing must not starve it of
+  // others'.
   if (edits_.has_work() && !(needs_answer && last_work_ == Work::kSave)) return Work::kSave;
   if (needs_answer) return Work::kAnswer;
   return awaits_verdict_on_presence() ? Work::kTryEditing : Work::kNone;
@@ -112,10 +114,13 @@ void Subscription::succeed(const Rows& result) {
 
 void Subscription::fail(const Failure& failure) {
   const bool is_denied = failure.sqlstate == "42501" || failure.sqlstate.starts_with("22");
-  const bool may_pass = failure.is_transient() || (failure.sqlstate == "57014" && failures_ + 1 < kMostAttempts);
+  const bool may_pass =
+      failure.is_transient() || (failure.sqlstate == "57014" && failures_ + 1 < kMostAttempts);
   if (may_pass || (running_ == Work::kAnswer && !is_denied)) {
-    if (!may_pass && failures_ == 0) spdlog::error("could not read document {:.16}: {:?}", room->digest, failure.message);
-    if (!may_pass && std::exchange(awaits_verdict_, false)) client.send(unavailable_frame(client.route(), document_id_));
+    if (!may_pass && failures_ == 0)
+      spdlog::error("could not read document {:.16}: {:?}", room->digest, failure.message);
+    if (!may_pass && std::exchange(awaits_verdict_, false))
+      client.send(unavailable_frame(client.route(), document_id_));
     ++metrics.retries;
     wants_check_ |= running_ == Work::kAnswer;
     failures_ = std::min(failures_ + 1, 10);
@@ -170,8 +175,8 @@ void Subscription::note_saved(const Rows& result) {
 void Subscription::note_refused(const Failure& failure) {
   const Heads heads = edits_.attempted_heads();
   if (!edits_.note_refused()) return;
-  spdlog::debug("refused an edit of document {:.16} by role {:?}: {} {:?}", room->digest, client.identity.role,
-                failure.sqlstate, failure.message);
+  spdlog::debug("refused an edit of document {:.16} by role {:?}: {} {:?}", room->digest,
+                client.identity.role, failure.sqlstate, failure.message);
   client.refuse(document_id_, failure.sqlstate, failure.message, heads);
   // Each further attempt carries all that was refused.
   pause(20ms + std::chrono::nanoseconds(50 * edits_.refused_bytes()));
@@ -189,14 +194,16 @@ void Subscription::note_answered(ByteView message) {
   room->note_answered(input_, share(Bytes(message)), *this);
 }
 
-// A client that has a copy is asked for it. That makes a new document, heals a restored database, or is refused
-// with the reason.
+// A client that has a copy is asked for it. That makes a new document, heals a restored database, or is
+// refused with the reason.
 void Subscription::note_absent() {
   const bool was_visible = std::exchange(access_, Access::kAbsent) == Access::kVisible;
-  if (std::exchange(awaits_verdict_, false) || was_visible) client.send(unavailable_frame(client.route(), document_id_));
+  if (std::exchange(awaits_verdict_, false) || was_visible)
+    client.send(unavailable_frame(client.route(), document_id_));
   if (!was_visible && !peer_.is_asking()) return;
-  if (!peer_.has_nothing()) {
-    client.send(sync_frame(client.route(), document_id_, share(automerge::sync::answer_without_document(peer_.question()))));
+  if (was_visible || !peer_.has_nothing()) {
+    client.send(sync_frame(client.route(), document_id_,
+                           share(automerge::sync::answer_without_document(peer_.question()))));
   }
   peer_.note_sent({});
 }
@@ -213,7 +220,8 @@ void Subscription::deliver(SharedBytes message) {
 
 void Subscription::acknowledge() {
   if (!is_due()) return;
-  if (std::optional<Bytes> message = peer_.acknowledgement(room->heads())) deliver(share(std::move(*message)));
+  if (std::optional<Bytes> message = peer_.acknowledgement(room->heads()))
+    deliver(share(std::move(*message)));
 }
 
 void Subscription::note_news() {
@@ -272,8 +280,8 @@ void Subscription::pass_on_presence() {
 
 void Subscription::hear(const Presence& presence) {
   if (!may_deliver() || presence.sender_id == client.route().target_id) return;
-  client.send(ephemeral_frame({presence.sender_id, client.route().target_id}, document_id_, presence.session_id,
-                              presence.count, presence.data));
+  client.send(ephemeral_frame({presence.sender_id, client.route().target_id}, document_id_,
+                              presence.session_id, presence.count, presence.data));
 }
 
 void Subscription::account() {

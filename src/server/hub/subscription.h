@@ -12,8 +12,8 @@ class Client;
 
 // One client's interest in one document: what it may see, what it is owed, and what it has sent.
 //
-// Nothing of the document goes to the client without a lease, which is the database's recent word that the client
-// may read it. The one exception is the acknowledgement of its own save.
+// Nothing of the document goes to the client without a lease, which is the database's recent word that the
+// client may read it. The one exception is the acknowledgement of its own save.
 class Subscription {
  public:
   Subscription(Hub& hub, Client& owner, std::string document_id, std::shared_ptr<Room> shared_room);
@@ -39,7 +39,9 @@ class Subscription {
 
   // For the room. A message has its present heads.
   [[nodiscard]] bool is_due() const { return peer_.is_due(room->heads()); }
-  [[nodiscard]] bool takes_relay_from(Hashes before) const { return may_deliver() && peer_.takes_relay_from(before); }
+  [[nodiscard]] bool takes_relay_from(Hashes before) const {
+    return may_deliver() && peer_.takes_relay_from(before);
+  }
   [[nodiscard]] bool would_ask(ByteView question) const;
   void deliver(SharedBytes message);
   void acknowledge();

@@ -16,38 +16,51 @@ constexpr size_t kLargestPoll = 500;
 Watch::Watch(Hub& hub) : hub_(hub), timer_(hub.loop) {}
 
 void Watch::start_round() {
-  if (!polls_.empty()) return;
-  timer_.cancel();
-  round_started_at_ = Clock::now();
-  std::map<Hash, size_t> open_polls;
+  timer_.set(kRound, [this] { start_round(); });
+  std::map<Hash, std::vector<Poll>> round;
   for (const std::shared_ptr<Client>& client : hub_.clients()) {
+    if (!client->is_connected() || polls_.contains(client->identity.key)) continue;
     for (auto& [id, subscription] : client->subscriptions()) {
-      if (!client->is_connected() || !subscription.is_watched()) continue;
-      const auto [entry, is_new] = open_polls.emplace(client->identity.key, polls_.size());
-      Poll& poll = is_new ? polls_.emplace_back() : polls_[entry->second];
+      if (!subscription.is_watched()) continue;
+      std::vector<Poll>& polls = round[client->identity.key];
+      if (polls.empty()) line_.push_back(client->identity.key);
+      if (polls.empty() || polls.back().subscriptions.size() == kLargestPoll) polls.emplace_back();
+      Poll& poll = polls.back();
       if (poll.clients.empty() || poll.clients.back() != client) poll.clients.push_back(client);
       poll.subscriptions.push_back(&subscription);
-      if (poll.subscriptions.size() == kLargestPoll) open_polls.erase(entry);
     }
   }
+  polls_.merge(round);
   poll_next();
 }
 
 void Watch::poll_next() {
-  if (polls_.empty()) return timer_.set(round_started_at_ + kRound - Clock::now(), [this] { start_round(); });
+  for (; !line_.empty() && running_ < std::max<size_t>(hub_.options.pool / 2, 2); line_.pop_front())
+    poll(line_.front());
+}
+
+void Watch::poll(const Hash& identity) {
+  std::vector<Poll>& polls = polls_.at(identity);
   std::vector<ByteView> ids;
-  for (const Subscription* subscription : polls_.back().subscriptions) ids.push_back(subscription->room->id);
+  for (const Subscription* subscription : polls.back().subscriptions) ids.push_back(subscription->room->id);
   std::ranges::sort(ids);
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
 
   const Catalog& catalog = hub_.channel.catalog();
-  Transaction transaction = catalog.as(polls_.back().clients.front()->identity);
+  Transaction transaction = catalog.as(polls.back().clients.front()->identity);
   transaction.statements.push_back(catalog.heads(ids));
-  transaction.done = [this, asked_at = Clock::now()](const Outcome& outcome) {
-    report(polls_.back(), outcome, asked_at);
-    polls_.pop_back();
+  transaction.done = [this, identity, &polls, asked_at = Clock::now()](const Outcome& outcome) {
+    --running_;
+    report(polls.back(), outcome, asked_at);
+    polls.pop_back();
+    if (polls.empty()) {
+      polls_.erase(identity);
+    } else {
+      line_.push_back(identity);
+    }
     poll_next();
   };
+  ++running_;
   hub_.scheduler.submit(std::move(transaction));
 }
 
@@ -55,9 +68,11 @@ void Watch::report(const Poll& poll, const Outcome& outcome, Time asked_at) {
   std::map<ByteView, Heads> visible;
   if (outcome.failure) {
     if (outcome.failure->is_transient()) return;
-    spdlog::debug("could not poll as role {:?}: {:?}", poll.clients.front()->identity.role, outcome.failure->message);
+    spdlog::debug("could not poll as role {:?}: {:?}", poll.clients.front()->identity.role,
+                  outcome.failure->message);
     for (const std::shared_ptr<Client>& client : poll.clients) {
-      if (Catalog::is_bad_role(*outcome.failure)) client->close(CloseCode::kBadRole, outcome.failure->message);
+      if (Catalog::is_bad_role(*outcome.failure))
+        client->close(CloseCode::kBadRole, outcome.failure->message);
     }
   } else {
     const Rows& rows = outcome.results.back();

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <deque>
+#include <map>
+
 #include "server/database/transaction.h"
 #include "server/support/timer.h"
 
@@ -9,13 +12,13 @@ class Client;
 class Hub;
 class Subscription;
 
-// Polls the heads of all open documents, as each client. That renews leases, and finds what no notification has
-// told: a right that has changed, a restore, or a save whose writer died before it could announce it.
+// Polls the heads of all open documents, as each client. That renews leases, and finds what no notification
+// has told: a right that has changed, a restore, or a save whose writer died before it could announce it.
 class Watch {
  public:
   explicit Watch(Hub& hub);
 
-  // At once, unless a round is under way.
+  // At once, for each identity whose last round is over. So one with a slow policy holds up no other.
   void start_round();
 
  private:
@@ -26,12 +29,15 @@ class Watch {
   };
 
   void poll_next();
+  void poll(const Hash& identity);
   static void report(const Poll& poll, const Outcome& outcome, Time asked_at);
 
   Hub& hub_;
   Timer timer_;
-  Time round_started_at_;
-  std::vector<Poll> polls_;  // that this round has left
+  std::map<Hash, std::vector<Poll>>
+      polls_;  // that each identity has left, of which only the last may be running
+  std::deque<Hash> line_;
+  size_t running_ = 0;
 };
 
 }  // namespace pg_automerge::server

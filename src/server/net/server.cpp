@@ -31,7 +31,8 @@ tcp::acceptor listen_on(Loop& loop, const std::string& address) try {
   const size_t colon = address.rfind(':');
   const std::string port = address.substr(colon + 1);
   uint16_t number = 0;
-  if (colon == std::string::npos || port.starts_with('-') || !boost::conversion::try_lexical_convert(port, number))
+  if (colon == std::string::npos || port.starts_with('-') ||
+      !boost::conversion::try_lexical_convert(port, number))
     throw std::runtime_error("it must be HOST:PORT");
   const std::string host = boost::trim_copy_if(address.substr(0, colon), boost::is_any_of("[]"));
   return {loop, tcp::resolver(loop).resolve(host, port, tcp::resolver::passive)->endpoint()};

@@ -61,20 +61,24 @@ void Socket::end() {
 void Socket::read_request() {
   auto parser = std::make_shared<http::request_parser<http::empty_body>>();
   parser->header_limit(kLargestHeader);
-  http::async_read(stream_.next_layer(), input_, *parser, [self = shared_from_this(), parser](ErrorCode error, size_t) {
-    self->input_.clear();
-    error ? self->respond(http::status::bad_request, "bad request\n") : self->route(parser->get());
-  });
+  http::async_read(
+      stream_.next_layer(), input_, *parser, [self = shared_from_this(), parser](ErrorCode error, size_t) {
+        self->input_.clear();
+        error ? self->respond(http::status::bad_request, "bad request\n") : self->route(parser->get());
+      });
 }
 
 void Socket::route(const Request& request) {
   const ByteView target = view_of(request.target());
   const ByteView path = target.substr(0, target.find('?'));
-  if (websocket::is_upgrade(request)) return upgrade(request, target.substr(std::min(path.size() + 1, target.size())));
-  if (request.method() != http::verb::get) return respond(http::status::method_not_allowed, "only GET is served\n");
+  if (websocket::is_upgrade(request))
+    return upgrade(request, target.substr(std::min(path.size() + 1, target.size())));
+  if (request.method() != http::verb::get)
+    return respond(http::status::method_not_allowed, "only GET is served\n");
   if (path == "/metrics") return respond(http::status::ok, metrics.render());
   if (path != "/health") return respond(http::status::not_found, "connect with a WebSocket\n");
-  hub_.is_healthy() ? respond(http::status::ok, "ok\n") : respond(http::status::service_unavailable, "no database\n");
+  hub_.is_healthy() ? respond(http::status::ok, "ok\n")
+                    : respond(http::status::service_unavailable, "no database\n");
 }
 
 void Socket::respond(http::status status, std::string body) {
@@ -83,7 +87,8 @@ void Socket::respond(http::status status, std::string body) {
   response->set(http::field::content_type, "text/plain; version=0.0.4; charset=utf-8");
   response->keep_alive(false);
   response->prepare_payload();
-  http::async_write(stream_.next_layer(), *response, [self = shared_from_this(), response](ErrorCode, size_t) {});
+  http::async_write(stream_.next_layer(), *response,
+                    [self = shared_from_this(), response](ErrorCode, size_t) {});
 }
 
 void Socket::upgrade(const Request& request, ByteView query) {
@@ -91,13 +96,15 @@ void Socket::upgrade(const Request& request, ByteView query) {
   std::optional<Identity> identity;
   std::string refusal;
   try {
-    identity = gate_.admit({query, view_of(request[http::field::authorization]), view_of(request[http::field::cookie]),
-                            view_of(request[http::field::origin]), view_of(request[http::field::host])});
+    identity = gate_.admit({query, view_of(request[http::field::authorization]),
+                            view_of(request[http::field::cookie]), view_of(request[http::field::origin]),
+                            view_of(request[http::field::host])});
   } catch (const BadLogin& error) {
     refusal = error.what();
     ++metrics.logins_refused;
     spdlog::info("refused a connection with origin {:?}: {}", view_of(request[http::field::origin]), refusal);
-    if (dynamic_cast<const BadOrigin*>(&error) != nullptr) return respond(http::status::forbidden, refusal + '\n');
+    if (dynamic_cast<const BadOrigin*>(&error) != nullptr)
+      return respond(http::status::forbidden, refusal + '\n');
   }
 
   // Beast pings after half of the idle time.
@@ -126,14 +133,16 @@ void Socket::read() {
   const std::shared_ptr<Client> client = client_.lock();
   if (!client) return;
   self_while_paused_ = shared_from_this();
-  if (const Duration wait = allowance_.wait(); wait > 0s) return throttle_.set(wait + 5ms, [this] { read(); });
+  if (const Duration wait = allowance_.wait(); wait > 0s)
+    return throttle_.set(wait + 5ms, [this] { read(); });
   // While nothing is read, Beast cannot tell a dead connection from a live one.
   if (!client->wants_input()) {
     if (!deadline_.is_set()) end_after(hub_.options.timeout());
     return;
   }
   deadline_.cancel();
-  stream_.async_read(input_, [self = std::move(self_while_paused_)](ErrorCode error, size_t) { self->take_message(error); });
+  stream_.async_read(
+      input_, [self = std::move(self_while_paused_)](ErrorCode error, size_t) { self->take_message(error); });
 }
 
 void Socket::take_message(ErrorCode error) {
@@ -172,12 +181,15 @@ void Socket::close(CloseCode code) {
 void Socket::write() {
   if (output_.empty()) {
     if (!close_code_) return;
-    return stream_.async_close(static_cast<uint16_t>(*close_code_), [self = shared_from_this()](ErrorCode) { self->end(); });
+    return stream_.async_close(static_cast<uint16_t>(*close_code_),
+                               [self = shared_from_this()](ErrorCode) { self->end(); });
   }
   const Frame& frame = output_.front();
   const ByteView data = frame.data ? frame.data->view() : ByteView();
-  const std::array<asio::const_buffer, 2> parts = {asio::buffer(frame.head), asio::buffer(data.data(), data.size())};
-  stream_.async_write(parts, [self = shared_from_this()](ErrorCode error, size_t) { self->note_written(error); });
+  const std::array<asio::const_buffer, 2> parts = {asio::buffer(frame.head),
+                                                   asio::buffer(data.data(), data.size())};
+  stream_.async_write(parts,
+                      [self = shared_from_this()](ErrorCode error, size_t) { self->note_written(error); });
 }
 
 void Socket::note_written(ErrorCode error) {

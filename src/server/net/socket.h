@@ -13,8 +13,8 @@
 
 namespace pg_automerge::server {
 
-// One accepted connection: an HTTP request, and then either its answer or a WebSocket. It lasts while it has an
-// operation under way, or waits for its client to want input.
+// One accepted connection: an HTTP request, and then either its answer or a WebSocket. It lasts while it has
+// an operation under way, or waits for its client to want input.
 class Socket final : public Link, public std::enable_shared_from_this<Socket> {
  public:
   using Registry = std::set<Socket*>;

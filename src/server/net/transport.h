@@ -37,7 +37,8 @@ class Transport {
   template <class Buffers, class Handler>
   void async_read_some(const Buffers& buffers, Handler&& handler) {
     if (!tls_) return socket_.async_read_some(buffers, std::forward<Handler>(handler));
-    tls_->async_read_some(first_of<asio::mutable_buffer>(buffers), Completion(std::forward<Handler>(handler)));
+    tls_->async_read_some(first_of<asio::mutable_buffer>(buffers),
+                          Completion(std::forward<Handler>(handler)));
   }
 
   template <class Buffers, class Handler>
@@ -47,7 +48,8 @@ class Transport {
     constexpr size_t kRecordSize = 16 << 10;
     record_.resize(std::min(asio::buffer_size(buffers), kRecordSize));
     asio::buffer_copy(asio::buffer(record_), buffers);
-    tls_->async_write_some(asio::const_buffer(record_.data(), record_.size()), Completion(std::forward<Handler>(handler)));
+    tls_->async_write_some(asio::const_buffer(record_.data(), record_.size()),
+                           Completion(std::forward<Handler>(handler)));
   }
 
   // The close frames have already said what TLS's own farewell would.
@@ -62,7 +64,9 @@ class Transport {
    public:
     template <class Handler>
     explicit Completion(Handler handler)
-        : call_([kept = std::make_shared<Handler>(std::move(handler))](ErrorCode error, size_t size) { (*kept)(error, size); }) {}
+        : call_([kept = std::make_shared<Handler>(std::move(handler))](ErrorCode error, size_t size) {
+            (*kept)(error, size);
+          }) {}
 
     void operator()(ErrorCode error, size_t size) const { call_(error, size); }
 
@@ -73,7 +77,8 @@ class Transport {
   template <class Buffer, class Buffers>
   static Buffer first_of(const Buffers& buffers) {
     const auto end = asio::buffer_sequence_end(buffers);
-    const auto found = std::find_if(asio::buffer_sequence_begin(buffers), end, [](Buffer buffer) { return buffer.size() != 0; });
+    const auto found = std::find_if(asio::buffer_sequence_begin(buffers), end,
+                                    [](Buffer buffer) { return buffer.size() != 0; });
     return found != end ? Buffer(*found) : Buffer();
   }
 

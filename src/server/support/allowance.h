@@ -11,7 +11,9 @@ class Allowance {
 
   // Until anything may be spent again.
   [[nodiscard]] Duration wait() const { return std::max(paid_until_ - 1s - Clock::now(), Duration(0)); }
-  void spend(uint64_t units) { paid_until_ = std::max(paid_until_, Clock::now()) + unit_ * static_cast<int64_t>(units); }
+  void spend(uint64_t units) {
+    paid_until_ = std::max(paid_until_, Clock::now()) + unit_ * static_cast<int64_t>(units);
+  }
 
  private:
   Duration unit_;

@@ -7,8 +7,8 @@ namespace pg_automerge::server {
 std::string Metrics::render() const {
   std::string text;
   const auto add = [&](std::string_view name, auto value, std::string_view help) {
-    text += fmt::format("# HELP {0}{1} {2}\n# TYPE {0}{1} {3}\n{0}{1} {4}\n", "pg_automerge_sync_", name, help,
-                        name.ends_with("_total") ? "counter" : "gauge", value);
+    text += fmt::format("# HELP {0}{1} {2}\n# TYPE {0}{1} {3}\n{0}{1} {4}\n", "pg_automerge_sync_", name,
+                        help, name.ends_with("_total") ? "counter" : "gauge", value);
   };
   add("connections", connections, "Clients that are connected");
   add("documents", documents, "Documents that any client has open");
@@ -25,7 +25,8 @@ std::string Metrics::render() const {
   add("reads_total", reads, "Reads of a document for a client");
   add("retries_total", retries, "Saves and reads that were put off after a failure");
   add("transactions_total", transactions, "Transactions of any kind");
-  add("transaction_seconds_total", static_cast<double>(transaction_microseconds) / 1e6, "The time that they took");
+  add("transaction_seconds_total", static_cast<double>(transaction_microseconds) / 1e6,
+      "The time that they took");
   add("folds_total", folds, "Idle logs that were folded");
   add("presence_relayed_total", presence_relayed, "Presence messages that were passed on");
   add("presence_dropped_total", presence_dropped, "Presence messages that a right or a limit stopped");

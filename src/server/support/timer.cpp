@@ -9,7 +9,8 @@ namespace pg_automerge::server {
 void defer(Loop& loop, std::function<void()> work) { boost::asio::post(loop, std::move(work)); }
 
 struct Timer::Pending {
-  Pending(Loop& loop, Duration delay, std::function<void()> what) : timer(loop, delay), work(std::move(what)) {}
+  Pending(Loop& loop, Duration delay, std::function<void()> what)
+      : timer(loop, delay), work(std::move(what)) {}
 
   boost::asio::steady_timer timer;
   std::function<void()> work;

@@ -18,9 +18,13 @@ struct Item {
 };
 
 template <Item::Kind kKind>
-constexpr auto kOnNumber = [](void* item, auto number) { *static_cast<Item*>(item) = {kKind, number}; };
+constexpr auto kOnNumber = [](void* item, auto number) {
+  *static_cast<Item*>(item) = {kKind, number};
+};
 template <Item::Kind kKind>
-constexpr auto kOnMarker = [](void* item) { *static_cast<Item*>(item) = {kKind, Item::kUntilEnd}; };
+constexpr auto kOnMarker = [](void* item) {
+  *static_cast<Item*>(item) = {kKind, Item::kUntilEnd};
+};
 template <Item::Kind kKind>
 constexpr auto kOnString = [](void* item, cbor_data data, auto size) {
   *static_cast<Item*>(item) = {kKind, 0, {reinterpret_cast<const char*>(data), size}};
@@ -60,7 +64,8 @@ class ItemReader {
       item = {};
       const cbor_decoder_result result =
           cbor_stream_decode(reinterpret_cast<cbor_data>(rest_.data()), rest_.size(), &callbacks, &item);
-      if (result.status != CBOR_DECODER_FINISHED || result.read > rest_.size() || item.content.size() > result.read)
+      if (result.status != CBOR_DECODER_FINISHED || result.read > rest_.size() ||
+          item.content.size() > result.read)
         throw Malformed("a message is not CBOR");
       if (++items_ > kMostItems) throw Malformed("a message has too many members");
       rest_.remove_prefix(result.read);
@@ -122,7 +127,8 @@ Envelope Envelope::parse(ByteView message) {
     if (name == "count" && value.kind == kNumber) envelope.count = value.number;
     if (name != "supportedProtocolVersions" || value.kind != kArray) return in.skip(value);
     envelope.speaks_version_1 = false;
-    in.for_each_in(value, [&](const Item& version) { envelope.speaks_version_1 |= checked_text(version, name) == "1"; });
+    in.for_each_in(
+        value, [&](const Item& version) { envelope.speaks_version_1 |= checked_text(version, name) == "1"; });
   });
   if (!in.done()) throw Malformed("bytes follow the end of a message");
   if (envelope.type.empty()) throw Malformed("a message has no type");
@@ -144,7 +150,8 @@ std::optional<std::string> uuid_of(ByteView document_id) {
     if (carry != 0) return std::nullopt;
   }
   const std::string uuid = bytes.substr(0, kUuidSize);
-  if (!automerge::sha256(automerge::sha256(uuid).view()).view().starts_with(bytes.substr(kUuidSize))) return std::nullopt;
+  if (!automerge::sha256(automerge::sha256(uuid).view()).view().starts_with(bytes.substr(kUuidSize)))
+    return std::nullopt;
   std::string text = automerge::to_hex(uuid);
   for (const size_t place : {8, 13, 18, 23}) text.insert(place, "-");
   return text;

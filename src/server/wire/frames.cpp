@@ -64,7 +64,8 @@ Frame unavailable_frame(const Route& route, ByteView document_id) {
   return start("doc-unavailable", route, 1).member("documentId", document_id).finish();
 }
 
-Frame ephemeral_frame(const Route& route, ByteView document_id, ByteView session_id, uint64_t count, SharedBytes data) {
+Frame ephemeral_frame(const Route& route, ByteView document_id, ByteView session_id, uint64_t count,
+                      SharedBytes data) {
   Writer out = start("ephemeral", route, 4);
   out.member("documentId", document_id).member("sessionId", session_id).text("count").number(count);
   return out.finish_with(std::move(data));

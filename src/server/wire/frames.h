@@ -23,7 +23,8 @@ Frame error_frame(const Route& route, ByteView message);
 Frame pong_frame(const Route& route);
 Frame sync_frame(const Route& route, ByteView document_id, SharedBytes message);
 Frame unavailable_frame(const Route& route, ByteView document_id);
-Frame ephemeral_frame(const Route& route, ByteView document_id, ByteView session_id, uint64_t count, SharedBytes data);
+Frame ephemeral_frame(const Route& route, ByteView document_id, ByteView session_id, uint64_t count,
+                      SharedBytes data);
 
 // The data of an ephemeral frame.
 Bytes refusal_data(ByteView sqlstate, ByteView message, Hashes heads);
