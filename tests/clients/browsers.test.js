@@ -132,7 +132,7 @@ test('every edit that was reported as committed outlives the database and both i
   await restartPostgres();
   // No instance is running, so no client has been able to send anything again.
   const stored = await database.db.value(
-    "SELECT array_agg(hash) FROM automerge_history(automerge_store.document($1, of => 'notes'))",
+    "SELECT array_agg(hash) FROM automerge_changes_meta(automerge_store.document($1, of => 'notes'))",
     id,
   );
   assert.ok(reported.size > writers.length);

@@ -5,6 +5,8 @@ import type { Refusal } from './refusal.js';
 /** `unavailable` means that the server has no such document for this user: it is absent, removed or hidden. */
 export type DocumentState = 'committed' | 'pending' | 'refused' | 'unavailable';
 
+const REMOVED_OR_DENIED = ['55000', '42501'];
+
 interface Entry {
   /** The server's heads, which are empty if it has no copy. */
   heads?: A.Heads;
@@ -34,6 +36,9 @@ export class Ledger {
 
   recordRefusal(refusal: Refusal): void {
     this.#update(refusal.documentId, { refusal });
+    // The server cannot tell a copy of a document that is gone from a new one, until it has tried to store it.
+    const hasNoCopy = this.#entries.get(refusal.documentId)?.heads?.length === 0;
+    if (hasNoCopy && REMOVED_OR_DENIED.includes(refusal.code)) this.recordUnavailable(refusal.documentId);
   }
 
   /** A new connection is judged afresh, perhaps with other rights. */
