@@ -62,6 +62,7 @@ test-sync: adapter sync-server
 test-sanitized:
 	@SANITIZE=1 $(MAKE) -s test-sql TESTS=
 	@SANITIZE=1 $(MAKE) -s test-store TESTS="tests/cluster/*.test.js tests/store/*.test.js tests/package/sanitizers/*.test.js"
+	@SANITIZE=1 $(MAKE) -s test-sync TESTS=
 
 test-clients: adapter sync-server
 	@$(MAKE) -s test-cluster TESTS="$(or $(TESTS),tests/clients/*.test.js)"

@@ -17,7 +17,7 @@ jobs:
           - { postgres: 17, targets: test-sql }
           - { postgres: 16, targets: test-sql }
           - { postgres: 15, targets: test-sql test-live }
-          - { postgres: 18, targets: test-clients test-upgrade test-drivers test-package }
+          - { postgres: 18, targets: test-sync test-clients test-upgrade test-drivers test-package }
     env:
       PG_VERSION: ${{ matrix.postgres }}
     steps:

@@ -6,6 +6,7 @@ import { describe, test } from 'node:test';
 import * as Automerge from '@automerge/automerge';
 import { commandsOf } from '../support/pages.js';
 import { setUp } from '../support/setup.js';
+import { newDocumentId, WireClient } from '../support/wire.js';
 import { scriptTargets, workflow, workflowTargets } from './ci.js';
 import { assertQuickStartRuns, installedFiles, major, meta, removeExtension } from './system.js';
 import { Clone } from './user.js';
@@ -13,6 +14,7 @@ import { Clone } from './user.js';
 // The page that installs the build's requirements comes first.
 const PAGES = ['docs/install.md', 'README.md'];
 const YES = { input: 'y\n' };
+const ANY_PORT = { PORT: '0' };
 setUp('apt_get update || true');
 
 async function installs(clone, command) {
@@ -26,6 +28,12 @@ function removes(clone, command, root) {
   assert.notDeepEqual(installedFiles(root), []);
   clone.run(command);
   assert.deepEqual(installedFiles(root), []);
+}
+
+async function assertAnswers(url, token, id, type) {
+  const client = await WireClient.open(url.replace(/\/$/, ''), { token });
+  assert.equal((await client.request(id)).type, type);
+  client.end();
 }
 
 function runsInCi(clone, command, t) {
@@ -80,6 +88,22 @@ const CHECKS = [
       writeFileSync(`${clone.path}/my.automerge`, Automerge.save(Automerge.from({ title: 'My own' })));
       assert.match(clone.run(`${command} FILE=my.automerge && rm my.automerge`), /"title":"My own"/);
     },
+  ],
+  [
+    /^make board$/,
+    (clone, command) =>
+      clone.whileRunning(command, { ready: /Open (\S+) in two/, env: ANY_PORT }, async ([, url]) => {
+        const get = async (path) => (await fetch(url + path)).json();
+        const { id, syncUrl } = await get('board');
+        await assertAnswers(syncUrl, await get('tokens/viewer'), id, 'sync');
+      }),
+  ],
+  [
+    /^make serve$/,
+    (clone, command) =>
+      clone.whileRunning(command, { ready: /served at (\S+)\n/, env: ANY_PORT }, ([, url]) =>
+        assertAnswers(url, undefined, newDocumentId(), 'doc-unavailable'),
+      ),
   ],
   [
     /^make psql$/,

@@ -1,5 +1,5 @@
 // Connections, documents, refusals and presence that keep changing, on two long-lived instances:
-// `scripts/with-server node tests/sync/soak.js 15`. It fails if a client ends up with other heads than the database,
+// `make soak-sync MINUTES=15`. It fails if a client ends up with other heads than the database,
 // an instance does not stop cleanly, or its memory grows.
 import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
