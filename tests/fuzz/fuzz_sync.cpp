@@ -29,8 +29,10 @@ struct Side {
     sync::StoredReplica replica(value);
     std::optional<Bytes> message = session.generate(replica);
     require(!session.generate(replica), "one message says all");
-    if (message)
-      require(std::ranges::equal(Message::parse(message->view()).heads, value.heads()), "it has our heads");
+    if (message) {
+      const Message sent = Message::parse(message->view());
+      require(sent.starts_over || std::ranges::equal(sent.heads, value.heads()), "it has our heads");
+    }
     state = session.encode();
     return message;
   }

@@ -235,6 +235,21 @@ for (const [where, newOurs] of Object.entries(OURS)) {
       ['3.5', Current],
       ['2.2', Version22],
     ]) {
+      test(`has Automerge ${whom} send a change again that was lost before it was confirmed`, async () => {
+        const [ours, theirs] = [newOurs(), new LibraryPeer(Automerge)];
+        const link = new Link(ours, theirs);
+        await ours.add(Current.save(chain('aa', 3)));
+        await link.settle();
+        const backup = await ours.bytes();
+        theirs.edit(1);
+        await link.speak(1);
+        await link.deliver(1);
+        ours.id += '-restored';
+        await ours.add(backup);
+        const heads = theirs.heads();
+        assert.deepEqual(await link.settle(), heads);
+      });
+
       test(`makes up for false positives in a filter of Automerge ${whom}`, async () => {
         const base = chain('aa', 3);
         const sides = [chain('bb', 5, base), chain('cc', 5, base)].map(Current.save);

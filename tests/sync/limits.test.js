@@ -1,14 +1,15 @@
 // What one connection may cost, and that others go on meanwhile.
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
 import { describe, test } from 'node:test';
 import { setTimeout } from 'node:timers/promises';
 import { cbor } from '@automerge/automerge-repo';
 import { eventually } from '../support/eventually.js';
 import { withLoaded } from '../support/reference.js';
 import { newInstance, newSyncDatabase, newWireClient } from '../support/sync-server.js';
-import { EMPTY_HANDED, newDocumentId } from '../support/wire.js';
-import { addGates, closeGate } from './gate.js';
+import { EMPTY_HANDED, having, newDocumentId } from '../support/wire.js';
+import { addGates, closeGate, lockRow } from './gate.js';
 import {
   assertClosed,
   changesOf,
@@ -63,6 +64,13 @@ describe('a connection closes', { concurrency: true }, () => {
     const client = await newWireClient(strict, editor);
     for (let sent = 0; sent < 11; sent++) client.socket.send(Buffer.alloc(10 * KB), { fin: false });
     assert.equal(await client.closed(), 1009);
+  });
+
+  test('for more heads than any document has', async () => {
+    const client = await newWireClient(instance, editor);
+    const heads = Array.from({ length: 50_001 }, (_, index) => index.toString(16).padStart(64, '0'));
+    client.sendSync(newDocumentId(), { have: having(heads) });
+    await assertClosed(client, 1008);
   });
 
   test('for one document more than --max-documents', async () => {
@@ -172,6 +180,50 @@ test('a client whose edits wait for the database is not read from until they are
   assert.equal(pongsOf(writer), 0);
   await gate.open();
   await Promise.all([reaches(writer, note), writer.receives(({ type }) => type === 'pong')]);
+});
+
+describe('while the server does not read, --timeout', { concurrency: true }, async () => {
+  const TIMEOUT_MS = 3000;
+  const impatient = await newInstance(database, { args: ['--timeout', `${TIMEOUT_MS / 1000}`] });
+  const large = await storedNote(database, { attachment: noise(24 * KB * KB) });
+
+  /** Asks for the large note, and then says something more, which finds the server's queue full. */
+  async function newDownload() {
+    const client = await newWireClient(impatient, editor);
+    const socket = client.socket._socket;
+    const answer = client.request(large.id);
+    await once(socket, 'data');
+    client.socket.pause();
+    client.sendRaw({ type: 'ping' });
+    return { client, socket, answer };
+  }
+
+  test('spares a client whose edits wait for the database', async () => {
+    const note = await storedNote(database);
+    const writer = await newReader(impatient, editor, note);
+    const unlock = await lockRow(database, note);
+    edit(writer, note, { attachment: noise(1200 * KB) });
+    await setTimeout(TIMEOUT_MS * 1.5);
+    await unlock();
+    await reaches(writer, note);
+  });
+
+  test('spares a client that takes its output slowly', async () => {
+    const { socket, answer } = await newDownload();
+    const start = Date.now();
+    const isAhead = () => socket.bytesRead > ((Date.now() - start) / TIMEOUT_MS) * 12 * KB * KB;
+    socket.on('data', () => isAhead() && socket.pause());
+    const timer = setInterval(() => socket.resume(), 20);
+    assert.deepEqual((await answer.finally(() => clearInterval(timer))).sync.heads, large.heads);
+  });
+
+  test('closes a client that takes none', async () => {
+    const { client, answer } = await newDownload();
+    const failed = assert.rejects(answer, /Closed with 1006/);
+    await setTimeout(TIMEOUT_MS * 3);
+    client.socket.resume();
+    await failed;
+  });
 });
 
 test('refused edits beyond the size of a message bar that document until the client reconnects', async () => {

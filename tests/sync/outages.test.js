@@ -17,6 +17,7 @@ import {
   ephemeralsAbout,
   newReader,
   reaches,
+  setInSql,
   shows,
   storedNote,
   STORES,
@@ -221,4 +222,38 @@ test('a database that is restored to an older state is healed by the clients who
   assert.deepEqual(await database.content(viewed.id), { title: 'Plan' });
   handles[0].change((doc) => (doc.status = 'open'));
   await connected.committed(handles[0]);
+});
+
+test('an edit is sent again that a restore has lost between its commit and its confirmation', async () => {
+  const [instance, note] = [await newInstance(database), await storedNote(database)];
+  const client = await newStockClient(instance, editor);
+  const handle = await client.repo.find(note.id);
+  // To confirm an edit that met another takes an answer, which cannot be had for now.
+  await database.db.query('ALTER FUNCTION automerge_store._sync_answer RENAME TO hidden');
+  await setInSql(database, note.id, 'other');
+  server.stop();
+  server.run('cp', '-a', 'data', 'older');
+  await startDatabase();
+  handle.change((doc) => (doc.title = 'Lost'));
+  await eventually(async () => assert.equal((await database.content(note.id)).title, 'Lost'));
+
+  server.stop();
+  server.run('sh', '-c', 'rm -r data && mv older data');
+  await startDatabase();
+  await database.db.query('ALTER FUNCTION automerge_store.hidden RENAME TO _sync_answer');
+  await shows(handle, { other: true });
+  await client.committed(handle);
+  assert.deepEqual(await database.content(note.id), { title: 'Lost', other: true });
+});
+
+test('edits and logins wait while a migration has taken the table away', async () => {
+  const [instance, note] = [await newInstance(database), await storedNote(database)];
+  const writer = await newReader(instance, editor, note);
+  await database.db.query('ALTER TABLE notes RENAME TO moved');
+  edit(writer, note, { title: 'Meanwhile' });
+  const arriving = newReader(instance, viewer);
+  await eventually(() => assert.match(instance.log, /has to wait: 42P01/));
+  await database.db.query('ALTER TABLE moved RENAME TO notes');
+  await Promise.all([reaches(writer, note), arriving]);
+  assert.deepEqual(ephemeralsAbout(writer, note), []);
 });

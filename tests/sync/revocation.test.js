@@ -7,6 +7,7 @@ import { ephemeralsOf } from '../support/stock-client.js';
 import { newInstance, newStockClient, newSyncDatabase, newWireClient } from '../support/sync-server.js';
 import { addGates, closeGate } from './gate.js';
 import {
+  changesOf,
   commit,
   copyOf,
   edit,
@@ -87,6 +88,24 @@ describe('a connected client', { concurrency: true }, () => {
     await gate.open();
     await reaches(client, note);
     assert.deepEqual(copyOf(client, note), { title: 'Secret' });
+  });
+
+  test('whose read is slow holds up no edit of that document, and then catches up', async () => {
+    const [note, sub] = [await storedNote(database), await database.newMember()];
+    // On the shared instance, the other slow policy would take the other half of the pool.
+    const own = await newInstance(database);
+    const [writer, slow] = [
+      await newReader(own, editor, note),
+      await newWireClient(own, database.token(sub)),
+    ];
+    const gate = await closeGate(database, sub);
+    const answer = slow.request(note.id);
+    await gate.reached();
+    for (const title of ['One', 'Two']) await commit(writer, note, { title });
+    assert.deepEqual(changesOf(slow, note), []);
+    await gate.open();
+    await Promise.all([answer, reaches(slow, note)]);
+    assert.deepEqual(copyOf(slow, note), { title: 'Two' });
   });
 
   test('that becomes a viewer has edits refused at once, and its presence dropped after five seconds', async () => {

@@ -12,6 +12,9 @@
 namespace automerge::sync {
 namespace {
 
+// relay() and may_depend_on() only save work, and must not take their caller long.
+constexpr size_t kMostBytesSearched = 256 << 10;
+
 using HashSet = std::set<Hash, std::less<>, Allocator<Hash>>;
 
 Heads hashes_of(ByteView chunks) {
@@ -119,7 +122,7 @@ Bytes answer_without_document(const Question& question) {
 }
 
 std::optional<Bytes> relay(Hashes before, ByteView saved, Hashes after) {
-  if (!count_plain_changes(saved)) return std::nullopt;
+  if (saved.size() > kMostBytesSearched || !count_plain_changes(saved)) return std::nullopt;
   const Vector<IncomingChange> changes = split_changes(saved);
   HashSet sought(after.begin(), after.end());
   Vector<ByteView> found;
@@ -139,6 +142,7 @@ std::optional<Bytes> relay(Hashes before, ByteView saved, Hashes after) {
 }
 
 bool may_depend_on(ByteView changes, ByteView earlier) {
+  if (changes.size() + earlier.size() > kMostBytesSearched) return true;
   try {
     const Heads hashes = hashes_of(earlier);
     return std::ranges::any_of(split_changes(changes), [&](const IncomingChange& change) {

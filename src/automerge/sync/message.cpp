@@ -31,6 +31,7 @@ Message Message::parse(ByteView bytes, Bytes* changes) {
   const uint8_t version = in.byte();
   expect(version == kWithChanges || version == kWithSaves, "it starts with neither 0x42 nor 0x43");
   Message message{.heads = read_hashes(in), .need = read_hashes(in), .takes_saves = version == kWithSaves};
+  message.can_start_over = false;
   for (uint64_t haves = in.exact_unsigned(); haves != 0; --haves) {
     poll_interrupts();
     const Have have{read_hashes(in), in.blob()};
@@ -46,6 +47,7 @@ Message Message::parse(ByteView bytes, Bytes* changes) {
     message.takes_saves |= flag == kTakesSaves;
     if ((flag & kFlagSet) == 0) continue;
     message.starts_over |= (flag & kStartsOver) != 0;
+    message.can_start_over |= (flag & kCanStartOver) != 0;
     message.ignores_changes |= (flag & kIgnoresChanges) != 0;
   }
   return message;
@@ -69,7 +71,7 @@ Bytes Message::encode(ByteView chunks) const {
 
   append_unsigned(out, takes_saves ? 2 : 1);
   if (takes_saves) out.push_back(kTakesSaves);
-  out.push_back(kFlagSet | kCanStartOver | (starts_over ? kStartsOver : 0) |
+  out.push_back(kFlagSet | (can_start_over ? kCanStartOver : 0) | (starts_over ? kStartsOver : 0) |
                 (ignores_changes ? kIgnoresChanges : 0));
   return out;
 }

@@ -29,6 +29,7 @@ struct Message {
   std::optional<Have> have;  // Automerge sends one at most. To ignore more only costs bytes.
   bool takes_saves = true;
   bool starts_over = false;  // "forget what you have sent me"
+  bool can_start_over = true;
   bool ignores_changes = false;
 
   // Appends its chunks, unchecked, to `changes`, unless that is null.

@@ -59,8 +59,10 @@ Peer::Received Peer::receive(ByteView bytes) {
   filter_ = request_ == Request::kFiltered ? Bytes(have.filter) : Bytes();
   heads_ = heads;
   last_message_ = mark;
-  has_heard_ = true;
+  has_heard_ = has_last_word_ = true;
+  has_sent_changes_ |= !changes.empty();
   takes_saves_ |= message.takes_saves;
+  can_start_over_ |= message.can_start_over;
   ignores_changes_ = message.ignores_changes;
   return {std::move(changes), std::move(heads), has_only_ours};
 }
@@ -86,6 +88,10 @@ Peer::Request Peer::request_in(const Message& message, Hashes heads, Acknowledge
   const bool is_explained = has_lost_count_ || mark_of(heads) == in_flight_.front() ||
                             all_among(heads, union_of(heads_, last_sync));
   return is_explained ? Request::kNone : Request::kFiltered;
+}
+
+void Peer::note_stored(Hashes heads) {
+  if (!was_told(heads)) stored_.assign(heads.begin(), heads.end());
 }
 
 std::optional<Bytes> Peer::acknowledgement(Hashes heads) const {
@@ -119,18 +125,29 @@ void Peer::note_sent(Hashes heads) {
   in_flight_.push_back(mark_of(heads));
   told_.assign(heads.begin(), heads.end());
   has_told_ = true;
+  has_last_word_ = false;
   stored_.clear();
   request_ = Request::kNone;
   filter_ = Bytes();
 }
 
+std::optional<Bytes> Peer::remind() {
+  const bool is_ahead = has_last_word_ && was_told(last_sync_) && !was_told(heads_);
+  if (!is_ahead || !has_sent_changes_ || std::exchange(reminded_at_, mark_of(heads_)) == mark_of(heads_))
+    return std::nullopt;
+  // An older Automerge starts over only for a peer that has no heads.
+  return Message{.heads = can_start_over_ ? told_ : Hashes(), .have = Have{told_}, .starts_over = true}
+      .encode();
+}
+
 void Peer::encode(Bytes& out) const {
   for (const Heads* hashes : {&heads_, &last_sync_, &told_, &stored_}) append_hashes(out, *hashes);
-  for (const bool flag : {has_heard_, takes_saves_, ignores_changes_, has_told_, has_lost_count_})
+  for (const bool flag : {has_heard_, takes_saves_, can_start_over_, ignores_changes_, has_sent_changes_,
+                          has_last_word_, has_told_, has_lost_count_})
     out.push_back(flag ? 1 : 0);
   out.push_back(static_cast<uint8_t>(request_));
   append_blob(out, filter_.view());
-  append_unsigned(out, last_message_);
+  for (const Mark mark : {last_message_, reminded_at_}) append_unsigned(out, mark);
   append_unsigned(out, in_flight_.size());
   for (const Mark mark : in_flight_) append_unsigned(out, mark);
 }
@@ -139,12 +156,12 @@ Peer Peer::decode(Reader& in) {
   Peer peer;
   for (Heads* hashes : {&peer.heads_, &peer.last_sync_, &peer.told_, &peer.stored_})
     *hashes = sorted_heads(read_hashes(in));
-  for (bool* flag :
-       {&peer.has_heard_, &peer.takes_saves_, &peer.ignores_changes_, &peer.has_told_, &peer.has_lost_count_})
+  for (bool* flag : {&peer.has_heard_, &peer.takes_saves_, &peer.can_start_over_, &peer.ignores_changes_,
+                     &peer.has_sent_changes_, &peer.has_last_word_, &peer.has_told_, &peer.has_lost_count_})
     *flag = in.byte() != 0;
   peer.request_ = static_cast<Request>(in.byte());
   peer.filter_.append(in.blob());
-  peer.last_message_ = in.exact_unsigned();
+  for (Mark* mark : {&peer.last_message_, &peer.reminded_at_}) *mark = in.exact_unsigned();
   const uint64_t count = in.exact_unsigned();
   expect(peer.request_ <= Request::kUnfiltered && count <= kMostInFlight, "a number is out of range");
   [[maybe_unused]] const BloomFilter checked(peer.filter_.view());

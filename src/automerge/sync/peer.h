@@ -22,11 +22,13 @@ class Peer {
   Received receive(ByteView bytes);
 
   // What has become of received changes: all up to these heads are stored, or some lack their dependencies.
-  void note_stored(Hashes heads) { stored_.assign(heads.begin(), heads.end()); }
+  void note_stored(Hashes heads);
   void note_gap() { request_ = Request::kUnfiltered; }
 
   // Whether it is owed a message, if these are our heads.
-  [[nodiscard]] bool is_due(Hashes heads) const { return is_asking() || !was_told(heads); }
+  [[nodiscard]] bool is_due(Hashes heads) const {
+    return is_asking() || !was_told(heads) || !stored_.empty();
+  }
   [[nodiscard]] bool is_asking() const { return request_ != Request::kNone; }
   [[nodiscard]] bool has_nothing() const { return heads_.empty(); }
 
@@ -39,6 +41,11 @@ class Peer {
 
   // Any of them was sent, with these heads.
   void note_sent(Hashes heads);
+
+  // A peer sends each change only once, but we may have lost it since, as by a restore. This message makes it
+  // send them again, if it is keeping any back. For when nothing is due, and all that it has sent has been
+  // dealt with.
+  std::optional<Bytes> remind();
 
   // The bytes that it keeps of the peer's choosing: until the next answer, and for good.
   [[nodiscard]] size_t filter_size() const { return filter_.size(); }
@@ -69,7 +76,11 @@ class Peer {
   Request request_ = Request::kNone;
   bool has_heard_ = false;
   bool takes_saves_ = false;
+  bool can_start_over_ = false;
   bool ignores_changes_ = false;
+  bool has_sent_changes_ = false;
+  bool has_last_word_ = false;
+  Mark reminded_at_ = 0;  // its heads then
 
   bool has_told_ = false;
   Heads told_;

@@ -32,7 +32,7 @@ void Session::take(const Peer::Received& received, const std::function<Stored(By
 
 std::optional<Bytes> Session::generate(Replica& replica) {
   const Hashes heads = replica.heads();
-  if (!peer_.is_due(heads)) return std::nullopt;
+  if (!peer_.is_due(heads)) return peer_.remind();
   std::optional<Bytes> message = peer_.acknowledgement(heads);
   if (!message) message = answer(peer_.question(), replica);
   peer_.note_sent(heads);

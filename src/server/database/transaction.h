@@ -43,10 +43,17 @@ struct Failure {
   // Whether the same may succeed later: after a lost connection, a conflict, a lock, a shutdown, a full disk
   // or memory, or on a standby that has yet to be promoted.
   [[nodiscard]] bool is_transient() const {
-    constexpr std::array<ByteView, 8> kStarts = {"08",    "40",    "55P03", "57P",
-                                                 "53100", "53200", "53300", "25006"};
-    return sqlstate.empty() ||
-           std::ranges::any_of(kStarts, [&](ByteView start) { return sqlstate.starts_with(start); });
+    return sqlstate.empty() || is_among({"08", "40", "55P03", "57P", "53100", "53200", "53300", "25006"});
+  }
+
+  // Whether a table, column, function or file is missing or out of order, as during a migration or a restore.
+  // That says nothing about an edit or a login.
+  [[nodiscard]] bool is_for_operator() const {
+    return is_among({"3F", "42P01", "42P17", "42703", "42704", "42809", "42883", "58"});
+  }
+
+  [[nodiscard]] bool is_among(std::initializer_list<ByteView> starts) const {
+    return std::ranges::any_of(starts, [&](ByteView start) { return sqlstate.starts_with(start); });
   }
 };
 

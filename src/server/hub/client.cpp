@@ -9,6 +9,7 @@ namespace pg_automerge::server {
 namespace {
 
 constexpr size_t kMostWaitingBytes = 1 << 20;
+constexpr size_t kMostHeads = 50'000;
 constexpr size_t kLargestPresence = 64 << 10;
 constexpr size_t kPresencePerSecond = 200;
 constexpr size_t kBytesOfOnePresence = 4 << 10;
@@ -52,12 +53,13 @@ void Client::join(const Envelope& envelope) {
 }
 
 void Client::log_in() {
-  const auto retry = [this] { retry_.set(50ms, [this] { log_in(); }); };
+  const auto retry = [this] { retry_.set(100ms, [this] { log_in(); }); };
   if (!is_connected()) return;
   if (!hub_.is_healthy()) return retry();
   Transaction transaction = hub_.channel.catalog().as(identity);
   transaction.done = [this, retry, self = shared_from_this()](const Outcome& outcome) {
-    if (outcome.failure && outcome.failure->is_transient()) return retry();
+    if (outcome.failure && (outcome.failure->is_transient() || outcome.failure->is_for_operator()))
+      return retry();
     if (outcome.failure) {
       ++metrics.logins_refused;
       return close(CloseCode::kBadRole, outcome.failure->message);
@@ -72,7 +74,10 @@ void Client::log_in() {
 void Client::sync(const Envelope& envelope) {
   if (envelope.document_id.empty()) throw Malformed("a sync message has no documentId");
   try {
-    automerge::sync::Message::parse(envelope.data);
+    const auto message = automerge::sync::Message::parse(envelope.data);
+    if (std::max(message.heads.size(), message.have.value_or(automerge::sync::Have()).last_sync.size()) >
+        kMostHeads)
+      return close(CloseCode::kOverLimit, "too many heads");
   } catch (const automerge::Error& error) {
     throw Malformed("invalid sync message: " + error.message);
   }
@@ -84,7 +89,7 @@ void Client::sync(const Envelope& envelope) {
     found = subscriptions_.try_emplace(id, hub_, *this, id, hub_.room_of(id)).first;
   }
   found->second.receive(envelope.data, envelope.type == "request");
-  // Refused edits alone stay within half of this, and no real client has such heads.
+  // Refused edits stay within half of this, so the rest is the heads of all its documents.
   if (kept_bytes > 2 * hub_.options.max_message_bytes) close(CloseCode::kOverLimit, "too many heads");
 }
 

@@ -14,6 +14,7 @@ class EditQueue {
 
   [[nodiscard]] bool has_work() const { return !waiting_.empty(); }
   [[nodiscard]] bool has_refused() const { return !refused_.changes.empty(); }
+  [[nodiscard]] bool is_empty() const { return !has_work() && !has_refused(); }
   [[nodiscard]] size_t waiting_bytes() const { return waiting_bytes_; }
   [[nodiscard]] size_t refused_bytes() const { return refused_.size(); }
 

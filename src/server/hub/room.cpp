@@ -7,26 +7,40 @@
 namespace pg_automerge::server {
 
 Room::Room(Hub& hub, std::string row_id, std::string id_digest)
-    : id(std::move(row_id)), digest(std::move(id_digest)), hub_(hub) {}
+    : id(std::move(row_id)), digest(std::move(id_digest)), hub_(hub), patience_(hub.loop) {}
 
 Room::~Room() { hub_.forget(*this); }
 
 void Room::hint(const std::optional<Heads>& heads) {
   if (heads == heads_) return;
-  is_stale_ = has_hint_since_occupied_ = true;
+  is_stale_ = true;
+  ++counts_.hints;
   for (Subscription* member : members_) member->note_news();
 }
 
-void Room::occupy(Seat seat) {
-  assert(!is_busy_);
-  is_busy_ = true;
-  has_hint_since_occupied_ = false;
+Room::Turn Room::occupy(Seat seat, bool is_save) {
+  constexpr Duration kLongestRead = 20ms;
+  assert(!is_busy());
+  holder_ = *seat;
   members_.splice(members_.end(), members_, seat);
+  if (!is_save) patience_.set(kLongestRead, [this] { release(*holder_); });
+  return counts_;
 }
 
-void Room::note_saved(Subscription& writer, ByteView changes, Hashes heads) {
-  is_stale_ = has_hint_since_occupied_;
-  const Heads before = std::exchange(heads_, Heads(heads.begin(), heads.end()));
+bool Room::take_heads(Turn turn, Hashes heads) {
+  if (turn.moves != counts_.moves) return false;
+  is_stale_ = turn.hints != counts_.hints;
+  if (!std::ranges::equal(heads, heads_)) ++counts_.moves;
+  heads_.assign(heads.begin(), heads.end());
+  return true;
+}
+
+void Room::note_saved(Subscription& writer, Turn turn, ByteView changes, Hashes heads) {
+  const Heads before = heads_;
+  if (!take_heads(turn, heads)) {
+    hub_.channel.announce(digest, heads);
+    return hint(Heads(heads.begin(), heads.end()));
+  }
   writer.acknowledge();
   if (before == heads_) return;
   hub_.channel.announce(digest, heads_);
@@ -39,21 +53,24 @@ void Room::note_saved(Subscription& writer, ByteView changes, Hashes heads) {
       std::optional<Bytes> message = automerge::sync::relay(before, changes, heads_);
       relay = message ? share(std::move(*message)) : nullptr;
     }
-    if (*relay) member->deliver(*relay);
+    if (*relay) member->deliver(*relay, heads_);
   }
 }
 
-void Room::note_answered(ByteView question, const SharedBytes& message, Subscription& asker) {
-  is_stale_ = has_hint_since_occupied_;
-  heads_ = automerge::sync::sorted_heads(automerge::sync::Message::parse(message->view()).heads);
+void Room::note_answered(Subscription& asker, Turn turn, ByteView question, const SharedBytes& message) {
+  const Heads heads = automerge::sync::sorted_heads(automerge::sync::Message::parse(message->view()).heads);
+  take_heads(turn, heads);
   for (Subscription* member : members_) {
-    if (member == &asker ? member->is_due() : member->would_ask(question)) member->deliver(message);
+    if (member == &asker || member->would_ask(question)) member->deliver(message, heads);
   }
 }
 
-void Room::release() {
-  is_busy_ = false;
-  for (Subscription* member : members_) member->advance();
+void Room::release(const Subscription& member) {
+  if (holder_ == &member) {
+    holder_ = nullptr;
+    patience_.cancel();
+  }
+  for (Subscription* each : members_) each->advance();
 }
 
 void Room::speak(const Presence& presence, const Subscription* source) {

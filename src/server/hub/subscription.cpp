@@ -68,6 +68,7 @@ void Subscription::read(ByteView message, bool is_request) {
 void Subscription::advance() {
   if (running_ != Work::kNone) return;
   if (is_due() && may_deliver()) acknowledge();
+  if (!is_due() && may_deliver() && edits_.is_empty() && !has_lost_edits_) remind();
   if (!unspoken_.empty()) pass_on_presence();
   if (next_work() != Work::kNone) hub_.scheduler.line_up(*this);
 }
@@ -94,7 +95,7 @@ Statement Subscription::start() {
   last_work_ = running_ = next_work();
   assert(running_ != Work::kNone);
   started_at_ = Clock::now();
-  room->occupy(seat_);
+  turn_ = room->occupy(seat_, running_ == Work::kSave);
   const Catalog& catalog = hub_.channel.catalog();
   if (running_ == Work::kSave) return catalog.save(room->id, input_ = edits_.attempt());
   if (running_ == Work::kTryEditing) return catalog.try_editing(room->id);
@@ -113,13 +114,13 @@ void Subscription::succeed(const Rows& result) {
 }
 
 void Subscription::fail(const Failure& failure) {
-  const bool is_denied = failure.sqlstate == "42501" || failure.sqlstate.starts_with("22");
+  const bool is_denied = failure.is_among({"42501", "22"});
   const bool may_pass =
       failure.is_transient() || (failure.sqlstate == "57014" && failures_ + 1 < kMostAttempts);
-  if (may_pass || (running_ == Work::kAnswer && !is_denied)) {
+  if (may_pass || failure.is_for_operator() || (running_ == Work::kAnswer && !is_denied)) {
     if (!may_pass && failures_ == 0)
-      spdlog::error("could not read document {:.16}: {:?}", room->digest, failure.message);
-    if (!may_pass && std::exchange(awaits_verdict_, false))
+      spdlog::error("document {:.16} has to wait: {} {:?}", room->digest, failure.sqlstate, failure.message);
+    if (!may_pass && !failure.is_for_operator() && std::exchange(awaits_verdict_, false))
       client.send(unavailable_frame(client.route(), document_id_));
     ++metrics.retries;
     wants_check_ |= running_ == Work::kAnswer;
@@ -154,7 +155,7 @@ void Subscription::finish() {
   unread_bytes_ = 0;
   for (const auto& [message, is_request] : std::exchange(unread_, {})) read(message.view(), is_request);
   account();
-  room->release();
+  room->release(*this);
 }
 
 void Subscription::note_saved(const Rows& result) {
@@ -169,7 +170,7 @@ void Subscription::note_saved(const Rows& result) {
   // A client may be able to make a row that it cannot see.
   if (access_ == Access::kVisible) note_right_to_edit(true);
   wants_check_ |= access_ != Access::kVisible;
-  room->note_saved(*this, input_, result.hashes(0));
+  room->note_saved(*this, turn_, input_, result.hashes(0));
 }
 
 void Subscription::note_refused(const Failure& failure) {
@@ -179,7 +180,7 @@ void Subscription::note_refused(const Failure& failure) {
                 client.identity.role, failure.sqlstate, failure.message);
   client.refuse(document_id_, failure.sqlstate, failure.message, heads);
   // Each further attempt carries all that was refused.
-  pause(20ms + std::chrono::nanoseconds(50 * edits_.refused_bytes()));
+  pause(20ms + std::chrono::nanoseconds(200 * edits_.refused_bytes()));
   account();
   if (client.kept_bytes > hub_.options.max_message_bytes) {
     edits_.clear();
@@ -191,7 +192,7 @@ void Subscription::note_answered(ByteView message) {
   if (std::exchange(access_, Access::kVisible) == Access::kAbsent) edits_.retry_refused();
   awaits_verdict_ = false;
   lease_until_ = std::max(lease_until_, started_at_ + kLease);
-  room->note_answered(input_, share(Bytes(message)), *this);
+  room->note_answered(*this, turn_, input_, share(Bytes(message)));
 }
 
 // A client that has a copy is asked for it. That makes a new document, heals a restored database, or is
@@ -209,19 +210,25 @@ void Subscription::note_absent() {
 }
 
 bool Subscription::would_ask(ByteView question) const {
-  return is_due() && may_deliver() && peer_.question().encode().view() == question;
+  return is_listening() && is_due() && peer_.question().encode().view() == question;
 }
 
-void Subscription::deliver(SharedBytes message) {
+void Subscription::deliver(SharedBytes message, Hashes heads) {
+  if (!peer_.is_due(heads)) return;
   client.send(sync_frame(client.route(), document_id_, std::move(message)));
-  peer_.note_sent(room->heads());
+  peer_.note_sent(heads);
   account();
 }
 
 void Subscription::acknowledge() {
   if (!is_due()) return;
   if (std::optional<Bytes> message = peer_.acknowledgement(room->heads()))
-    deliver(share(std::move(*message)));
+    deliver(share(std::move(*message)), room->heads());
+}
+
+void Subscription::remind() {
+  if (std::optional<Bytes> message = peer_.remind())
+    client.send(sync_frame(client.route(), document_id_, share(std::move(*message))));
 }
 
 void Subscription::note_news() {

@@ -37,13 +37,13 @@ class Subscription {
   void try_again_alone();
   void pause(Duration delay);
 
-  // For the room. A message has its present heads.
+  // For the room.
   [[nodiscard]] bool is_due() const { return peer_.is_due(room->heads()); }
   [[nodiscard]] bool takes_relay_from(Hashes before) const {
-    return may_deliver() && peer_.takes_relay_from(before);
+    return is_listening() && peer_.takes_relay_from(before);
   }
   [[nodiscard]] bool would_ask(ByteView question) const;
-  void deliver(SharedBytes message);
+  void deliver(SharedBytes message, Hashes heads);
   void acknowledge();
   void note_news();
   void hear(const Presence& presence);
@@ -61,6 +61,7 @@ class Subscription {
 
   [[nodiscard]] bool has_lease() const { return access_ == Access::kVisible && Clock::now() < lease_until_; }
   [[nodiscard]] bool may_deliver() const;
+  [[nodiscard]] bool is_listening() const { return running_ == Work::kNone && may_deliver(); }
   [[nodiscard]] bool awaits_verdict_on_presence() const;
   void read(ByteView message, bool is_request);
   void note_saved(const Rows& result);
@@ -68,6 +69,7 @@ class Subscription {
   void note_answered(ByteView message);
   void note_absent();
   void note_right_to_edit(bool may_edit);
+  void remind();
   void pass_on_presence();
   void finish();
   void account();
@@ -92,6 +94,7 @@ class Subscription {
   Work running_ = Work::kNone;
   Work last_work_ = Work::kNone;
   Time started_at_;
+  Room::Turn turn_{};
   std::string input_;  // the changes or the question
   // Messages wait here while a statement runs, so that its outcome meets the state that it started from.
   std::vector<std::pair<Bytes, bool>> unread_;

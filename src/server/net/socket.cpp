@@ -107,8 +107,7 @@ void Socket::upgrade(const Request& request, ByteView query) {
       return respond(http::status::forbidden, refusal + '\n');
   }
 
-  // Beast pings after half of the idle time.
-  stream_.set_option(websocket::stream_base::timeout{hub_.options.timeout(), hub_.options.timeout(), true});
+  expect_pongs(true);
   stream_.read_message_max(hub_.options.max_message_bytes);
   stream_.write_buffer_bytes(kFragmentSize);
   stream_.binary(true);
@@ -125,6 +124,19 @@ void Socket::upgrade(const Request& request, ByteView query) {
   });
 }
 
+// Beast pings after half of the idle time.
+void Socket::expect_pongs(bool is_reading) {
+  const Duration timeout = is_reading ? hub_.options.timeout() : websocket::stream_base::none();
+  stream_.set_option(websocket::stream_base::timeout{timeout, timeout, true});
+}
+
+// While nothing is read, the only sign of life is that output moves.
+void Socket::expect_progress() {
+  deadline_.set(hub_.options.timeout(), [this, writes = stream_.next_layer().writes()] {
+    output_.empty() || stream_.next_layer().writes() != writes ? expect_progress() : end();
+  });
+}
+
 void Socket::resume() {
   if (self_while_paused_ && !throttle_.is_set()) read();
 }
@@ -135,12 +147,12 @@ void Socket::read() {
   self_while_paused_ = shared_from_this();
   if (const Duration wait = allowance_.wait(); wait > 0s)
     return throttle_.set(wait + 5ms, [this] { read(); });
-  // While nothing is read, Beast cannot tell a dead connection from a live one.
-  if (!client->wants_input()) {
-    if (!deadline_.is_set()) end_after(hub_.options.timeout());
-    return;
+  const bool is_paused = !client->wants_input();
+  if (is_paused != deadline_.is_set()) {
+    expect_pongs(!is_paused);
+    is_paused ? expect_progress() : deadline_.cancel();
   }
-  deadline_.cancel();
+  if (is_paused) return;
   stream_.async_read(
       input_, [self = std::move(self_while_paused_)](ErrorCode error, size_t) { self->take_message(error); });
 }

@@ -39,6 +39,8 @@ class Socket final : public Link, public std::enable_shared_from_this<Socket> {
   void route(const Request& request);
   void respond(beast::http::status status, std::string body);
   void upgrade(const Request& request, ByteView query);
+  void expect_pongs(bool is_reading);
+  void expect_progress();
   void read();
   void take_message(ErrorCode error);
   void write();

@@ -29,6 +29,9 @@ class Transport {
   executor_type get_executor() { return socket_.get_executor(); }
   TcpSocket& next_layer() { return socket_; }
 
+  // It grows while the peer takes output.
+  [[nodiscard]] uint64_t writes() const { return writes_; }
+
   void async_handshake(std::function<void(ErrorCode)> then) {
     if (!tls_) return then({});
     tls_->async_handshake(asio::ssl::stream_base::server, std::move(then));
@@ -43,6 +46,7 @@ class Transport {
 
   template <class Buffers, class Handler>
   void async_write_some(const Buffers& buffers, Handler&& handler) {
+    ++writes_;
     if (!tls_) return socket_.async_write_some(buffers, std::forward<Handler>(handler));
     // A record for each of a message's small parts would cost more than the copy.
     constexpr size_t kRecordSize = 16 << 10;
@@ -85,6 +89,7 @@ class Transport {
   TcpSocket socket_;
   std::unique_ptr<asio::ssl::stream<TcpSocket&>> tls_;
   std::string record_;
+  uint64_t writes_ = 0;
 };
 
 }  // namespace pg_automerge::server
