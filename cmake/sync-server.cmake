@@ -6,6 +6,8 @@ find_package(spdlog REQUIRED)
 add_executable(pg_automerge_sync)
 add_source_tree(pg_automerge_sync src/server)
 target_compile_definitions(pg_automerge_sync PRIVATE PG_AUTOMERGE_VERSION="${PROJECT_VERSION}" BOOST_ASIO_DISABLE_CO_AWAIT)
+# To optimize Beast under the sanitizers takes longer than all that it saves the tests.
+target_compile_options(pg_automerge_sync PRIVATE $<$<BOOL:${SANITIZE}>:-O0>)
 target_link_libraries(pg_automerge_sync PRIVATE automerge OpenSSL::SSL PostgreSQL::PostgreSQL spdlog::spdlog)
 foreach(library cbor cjose uriparser)
   find_library(${library}_LIBRARY ${library} REQUIRED)
