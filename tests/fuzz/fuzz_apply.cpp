@@ -1,5 +1,4 @@
 // A first chunk that is a valid document, and any bytes to merge into it.
-#include "automerge/format/chunk.h"
 #include "target.h"
 
 namespace automerge::testing {
@@ -20,9 +19,7 @@ void check_union(StoredValue& document, ByteView rest) {
 
 void fuzz(ByteView input, TestHost& /*test_host*/) {
   Reader in(input);
-  ByteView first;
-  if (!accepts([&] { first = blame_input([&] { return read_chunk(in).bytes; }); })) return;
-  const std::optional<std::string> stored = try_load(first);
+  const std::optional<std::string> stored = take_document(in);
   if (!stored) return;
   ValueInMemory document(*stored);
   check_union(document, in.rest());

@@ -1,6 +1,5 @@
 // A first chunk that is a valid document, and then any bytes: as a peer's message, as its state, and as the
 // changes of a peer that keeps to the protocol.
-#include "automerge/format/chunk.h"
 #include "automerge/sync/session.h"
 #include "target.h"
 
@@ -59,9 +58,7 @@ void converge(Side first, Side second) {
 
 void fuzz(ByteView input, TestHost& /*test_host*/) {
   Reader in(input);
-  ByteView first;
-  if (!accepts([&] { first = blame_input([&] { return read_chunk(in).bytes; }); })) return;
-  const std::optional<std::string> stored = try_load(first);
+  const std::optional<std::string> stored = take_document(in);
   if (!stored) return;
 
   // Once from a new peer, and once from one that has been answered.

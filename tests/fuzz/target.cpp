@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include "automerge/format/chunk.h"
 #include "automerge/history/changes.h"
 #include "automerge/read/read.h"
 #include "mutator.h"
@@ -54,6 +55,12 @@ std::optional<std::string> try_load(ByteView input, const WriteOptions& options)
   std::optional<std::string> stored;
   accepts([&] { stored = sealed(load(input, options)); });
   return stored;
+}
+
+std::optional<std::string> take_document(Reader& in) {
+  ByteView chunk;
+  if (!accepts([&] { chunk = blame_input([&] { return read_chunk(in).bytes; }); })) return std::nullopt;
+  return try_load(chunk);
 }
 
 void require_loads_unchanged(ByteView stored) {

@@ -7,6 +7,7 @@
 
 #include "../engine/test_host.h"
 #include "../engine/typist.h"
+#include "automerge/encoding/leb128.h"
 #include "automerge/merge/merge.h"
 #include "automerge/support/error.h"
 
@@ -33,6 +34,9 @@ bool accepts(Work work) {
 
 // The stored value of an input that is accepted.
 std::optional<std::string> try_load(ByteView input, const WriteOptions& options = kOptions);
+
+// The same for the next chunk.
+std::optional<std::string> take_document(Reader& in);
 
 // Whatever the engine makes, it must accept unchanged.
 void require_loads_unchanged(ByteView stored);
