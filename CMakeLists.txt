@@ -1,5 +1,9 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(pg_automerge VERSION 0.2.0 LANGUAGES CXX)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "pg_automerge needs GCC 16, but ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}. "
+                      "Name another in CXX, and run `make clean`.")
+endif()
 
 # CMake makes a FILEPATH absolute, which suits a relative path but not a name to look for on the path.
 if(PG_CONFIG MATCHES "/")
@@ -21,8 +25,9 @@ endif()
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
@@ -34,6 +39,9 @@ if(SANITIZE OR ENGINE_TESTS OR FUZZERS)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
                       $<$<BOOL:${FUZZERS}>:-fsanitize=fuzzer-no-link>)
   add_link_options(-fsanitize=address,undefined)
+else()
+  # Where the programs run, the C++ library may be older than the compiler's, and PostgreSQL loads that one for ICU.
+  add_link_options(-static-libstdc++ LINKER:--exclude-libs,libstdc++.a)
 endif()
 
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)

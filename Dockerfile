@@ -3,8 +3,9 @@
 ARG PG_MAJOR=18
 
 FROM postgres:${PG_MAJOR}-bookworm AS build
+COPY --from=mambaorg/micromamba:2 /bin/micromamba /usr/local/bin/
 COPY . /src
-RUN /src/scripts/package deb
+RUN /src/scripts/install-toolchain && /src/scripts/package deb
 
 FROM postgres:${PG_MAJOR}-bookworm
 RUN --mount=from=build,source=/src/build/packages,target=/packages \

@@ -62,7 +62,7 @@ unpack_packages() {
   local package
   for package; do
     # These look for their own files in fixed places.
-    [[ ! $package =~ ^(g\+\+|nodejs|npm|python3.*|default-jdk.*)$ ]] ||
+    [[ ! $package =~ ^(python3.*|default-jdk.*)$ ]] ||
       fail "Only an administrator can install $package. Ask for: apt-get install $*"
   done
   private_apt update 2>/dev/null || true
@@ -104,8 +104,9 @@ need() {
   fi
 }
 
+# Debian's own compiler and CMake are too old, so those are left to the user.
 need_toolchain() {
-  need g++ make cmake libssl-dev libisal-dev zlib1g-dev libsimdjson-dev
+  need make libc6-dev libssl-dev libisal-dev zlib1g-dev libsimdjson-dev
 }
 
 need_sync_server_libraries() {
@@ -114,9 +115,12 @@ need_sync_server_libraries() {
 }
 
 need_node_modules() {
-  command -v npm >/dev/null || need nodejs npm
-  [[ node_modules/.package-lock.json -nt package-lock.json ]] || npm ci --silent >&2
+  [[ node_modules/.package-lock.json -nt package-lock.json ]] ||
+    npm ci --engine-strict --ignore-scripts --loglevel=error >/dev/null
 }
+
+# Prints the option with which clang finds the C++ library of the compiler on the path.
+gcc_library_option() { echo "--gcc-install-dir=$(dirname "$(g++ -print-libgcc-file-name)")"; }
 
 # Sets CHROMIUM, if it is not given. Debian's launcher cannot find a browser that was only unpacked.
 need_chromium() {

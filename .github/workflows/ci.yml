@@ -13,7 +13,6 @@ jobs:
         include:
           - { postgres: 18, targets: test }
           - { postgres: 18, targets: test-sanitized }
-          - { postgres: 18, targets: fuzz }
           - { postgres: 17, targets: test-sql }
           - { postgres: 16, targets: test-sql }
           - { postgres: 15, targets: test-sql test-live }
@@ -25,17 +24,20 @@ jobs:
         # The upgrade test builds the last release.
         with: { fetch-depth: 0 }
       - uses: mamba-org/setup-micromamba@v2
+      - run: sudo env PATH="$PATH" scripts/install-toolchain
       - run: source scripts/ccache.sh && make ${{ matrix.targets }}
 
-  # The formatters' output depends on their versions, which are Debian 12's.
-  lint:
+  # Ubuntu 24.04 lacks clang 22, which these need.
+  clang:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
-    container: node:20-bookworm
+    container: buildpack-deps:bookworm
     steps:
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$PWD"
-      - run: make lint
+      - uses: mamba-org/setup-micromamba@v2
+      - run: scripts/install-toolchain
+      - run: make lint fuzz
 
   image:
     runs-on: ubuntu-24.04

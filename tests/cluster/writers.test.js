@@ -6,6 +6,7 @@ import Preview from 'automerge-1';
 import { next as Version22 } from 'automerge-2.2';
 import * as Version31 from 'automerge-3.1';
 import * as Version32 from 'automerge-3.2';
+import * as Version35 from 'automerge-3.5';
 import { hashOf, Writer } from '../support/changes.js';
 import { join } from '../support/chunks.js';
 import { newDatabase } from '../support/database.js';
@@ -49,7 +50,14 @@ function edit(Automerge, random, doc) {
   doc.edits = doc.edits + 1;
 }
 
-const RELEASES = { '1.0.1-preview.7': Preview, 2.2: Version22, 3.1: Version31, 3.2: Version32, 3.5: Current };
+const RELEASES = {
+  '1.0.1-preview.7': Preview,
+  2.2: Version22,
+  3.1: Version31,
+  3.2: Version32,
+  3.5: Version35,
+  3.6: Current,
+};
 for (const [release, Automerge] of Object.entries(RELEASES)) {
   test(`files of Automerge ${release}`, async () => {
     for (const seed of seeds(12)) {

@@ -26,7 +26,7 @@ class Failure : public ::testing::Test {
   void check_each_point(const std::function<std::string()>& work) {
     const std::string expected = work();
     const std::string arguments = first_ + second_ + changes_;
-    for (uint64_t TestHost::*const trigger : {&TestHost::fail_allocation_at, &TestHost::cancel_at}) {
+    for (uint64_t TestHost::* const trigger : {&TestHost::fail_allocation_at, &TestHost::cancel_at}) {
       std::optional<std::string> result;
       uint64_t point = 0;
       while (!result) {

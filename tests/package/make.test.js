@@ -5,7 +5,7 @@ import { beforeEach, test } from 'node:test';
 import { setUp } from '../support/setup.js';
 import { headersOf, mockServer, writeProgram } from './mock-server.js';
 import { installedFiles, major, PG_CONFIG } from './system.js';
-import { Clone, folder } from './user.js';
+import { Clone, folder, SYSTEM_PATH } from './user.js';
 
 setUp(`need postgresql-server-dev-${major}`);
 const clone = new Clone();
@@ -13,7 +13,7 @@ const HEADERS = { one: headersOf(PG_CONFIG), 'the other': headersOf(process.env.
 const SERVERS = Object.keys(HEADERS);
 const [one, other] = SERVERS.map((name) => mockServer(`${folder}/${name}`, '17.1', HEADERS[name]));
 // sudo's path leads to the system's server instead.
-const ON_PATH = { env: { PATH: `${folder}/one/bin:/usr/bin:/bin` } };
+const ON_PATH = { env: { PATH: `${folder}/one/bin:${SYSTEM_PATH}` } };
 
 function assertInstalledFor(...expected) {
   for (const file of ['lib/pg_automerge.so', 'share/extension/pg_automerge.control'])
@@ -45,7 +45,7 @@ for (const command of [
   'make PG_CONFIG=pg_config && sudo make install',
   'make PG_CONFIG=../one/bin/pg_config && sudo make install PG_CONFIG=../one/bin/pg_config',
   "HOME=$(dirname $PWD) make PG_CONFIG='~/one/bin/pg_config' && sudo make install",
-  'export PG_CONFIG=../one/bin/pg_config PATH=/usr/bin:/bin; make && sudo make install',
+  `export PG_CONFIG=../one/bin/pg_config PATH=${SYSTEM_PATH}; make && sudo make install`,
 ]) {
   test(command, () => {
     clone.run(`rm -f build/install/built-for; ${command}`, ON_PATH);

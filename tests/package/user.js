@@ -4,13 +4,13 @@ import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { cpSync, existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { setUp } from '../support/setup.js';
 
 const NAME = 'pg_automerge_tester';
 const SUDOERS = `/etc/sudoers.d/${NAME}`;
 const IS_ROOT = process.getuid() === 0;
+export const SYSTEM_PATH = '/usr/local/bin:/usr/bin:/bin';
 
 setUp('need git sudo');
 export const folder = mkdtempSync(`${tmpdir()}/package.`);
@@ -44,7 +44,7 @@ const INHERITED =
 const environment = {
   ...Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name))),
   HOME: IS_ROOT ? folder : process.env.HOME,
-  PATH: `/usr/bin:/bin:${dirname(process.execPath)}`,
+  PATH: SYSTEM_PATH,
   CCACHE_BASEDIR: folder,
 };
 if (IS_ROOT && existsSync(process.env.CCACHE_DIR ?? '')) {

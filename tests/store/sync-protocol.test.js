@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import * as Current from '@automerge/automerge';
 import { next as Version22 } from 'automerge-2.2';
+import * as Version35 from 'automerge-3.5';
 import { randomHistory } from '../support/history.js';
 import { Random, seeds } from '../support/random.js';
 import { withLoaded } from '../support/reference.js';
@@ -123,7 +124,8 @@ const OURS = {
   'a live table': () => new StorePeer("'notes'"),
 };
 const THEIRS = {
-  'Automerge 3.5': () => new LibraryPeer(Current),
+  'Automerge 3.6': () => new LibraryPeer(Current),
+  'Automerge 3.5': () => new LibraryPeer(Version35),
   'Automerge 2.2': () => new LibraryPeer(Version22),
   itself: () => new ColumnPeer(),
 };
@@ -232,7 +234,8 @@ for (const [where, newOurs] of Object.entries(OURS)) {
     });
 
     for (const [whom, Automerge] of [
-      ['3.5', Current],
+      ['3.6', Current],
+      ['3.5', Version35],
       ['2.2', Version22],
     ]) {
       test(`has Automerge ${whom} send a change again that was lost before it was confirmed`, async () => {

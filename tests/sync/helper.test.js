@@ -8,7 +8,6 @@ import { generateAutomergeUrl, Repo } from '@automerge/automerge-repo';
 import { NodeFSStorageAdapter } from '@automerge/automerge-repo-storage-nodefs';
 import { build } from 'esbuild';
 import { Refusal, SyncClient } from 'pg-automerge-repo/client';
-import WebSocket from 'ws';
 import { eventually } from '../support/eventually.js';
 import { newInstance, newProxy, newSyncDatabase } from '../support/sync-server.js';
 import { secondsFromNow } from '../support/tokens.js';
@@ -28,7 +27,6 @@ function connect(sub, { via = instance, storage, ...options } = {}) {
   const client = new SyncClient(repo, {
     url: via.url,
     token: () => database.token(sub),
-    WebSocket,
     // No slowness may pass for a dead connection.
     heartbeatMs: 120_000,
     onStatus: (status) => heard.statuses.push(status),
@@ -80,7 +78,6 @@ test('it bundles for a browser, without pg', async () => {
 test('it rejects options that could never work', () => {
   assert.throws(() => connect('editor', { url: 'https://127.0.0.1/' }), /ws:\/\//);
   assert.throws(() => connect('editor', { heartbeatMs: 0 }), /heartbeatMs/);
-  assert.throws(() => connect('editor', { WebSocket: null }), /ws package/);
 });
 
 test('committed() resolves once the database has the edit, while others go on editing', async () => {

@@ -42,9 +42,8 @@ bool Intake::plainly_not_contained() const {
     if (chunk.type != ChunkType::kChange) return false;
     Reader body(chunk.body);
     const Hashes deps = read_hashes(body);
-    return std::any_of(deps.begin(), deps.end(), [=](const Hash& dep) {
-      return all_among({&dep, 1}, heads);
-    });
+    return std::any_of(deps.begin(), deps.end(),
+                       [=](const Hash& dep) { return all_among({&dep, 1}, heads); });
   });
 }
 

@@ -276,8 +276,7 @@ SQL_FUNCTION(automerge_live_sweep) {
           " AS id FROM {table} AS live) AS ids LEFT JOIN (SELECT id AS stored FROM {folded}) AS folded"
           " ON stored {=} id GROUP BY id HAVING pg_catalog.count(stored) {<>} 1"),
       [](const DocumentRows& document) {
-        make_agree(
-            document, [](const Column& /*column*/) { return Truth::kRow; }, true);
+        make_agree(document, [](const Column& /*column*/) { return Truth::kRow; }, true);
       });
   PG_RETURN_VOID();
 }

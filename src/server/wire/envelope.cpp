@@ -18,13 +18,9 @@ struct Item {
 };
 
 template <Item::Kind kKind>
-constexpr auto kOnNumber = [](void* item, auto number) {
-  *static_cast<Item*>(item) = {kKind, number};
-};
+constexpr auto kOnNumber = [](void* item, auto number) { *static_cast<Item*>(item) = {kKind, number}; };
 template <Item::Kind kKind>
-constexpr auto kOnMarker = [](void* item) {
-  *static_cast<Item*>(item) = {kKind, Item::kUntilEnd};
-};
+constexpr auto kOnMarker = [](void* item) { *static_cast<Item*>(item) = {kKind, Item::kUntilEnd}; };
 template <Item::Kind kKind>
 constexpr auto kOnString = [](void* item, cbor_data data, auto size) {
   *static_cast<Item*>(item) = {kKind, 0, {reinterpret_cast<const char*>(data), size}};

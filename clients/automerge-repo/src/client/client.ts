@@ -5,7 +5,6 @@ import { Ledger, type DocumentState } from './ledger.js';
 import { LocalCopies } from './local-copies.js';
 import { Refusal, refusalIn } from './refusal.js';
 import { sendSilentEdits } from './silent-edits.js';
-import type { SocketConstructor } from './socket.js';
 import { Watchers } from './watchers.js';
 
 export interface SyncClientOptions {
@@ -19,8 +18,6 @@ export interface SyncClientOptions {
   onError?: (error: Error) => void;
   /** The time between pings, and for the server to answer one. */
   heartbeatMs?: number;
-  /** For Node before 22, the class of the `ws` package. */
-  WebSocket?: SocketConstructor;
 }
 
 interface Abortable {
@@ -38,8 +35,6 @@ export class SyncClient {
 
   constructor(repo: Repo, options: SyncClientOptions) {
     const { url, token = () => undefined, heartbeatMs = 10_000, onError = console.warn } = options;
-    const { WebSocket = globalThis.WebSocket } = options;
-    if (!WebSocket) throw new TypeError("there is no global WebSocket: pass the ws package's as an option");
     if (!/^wss?:$/.test(new URL(url).protocol)) throw new TypeError('url must start with ws:// or wss://');
     if (!(heartbeatMs > 0)) throw new RangeError('heartbeatMs must be positive');
 
@@ -50,7 +45,6 @@ export class SyncClient {
       url,
       token,
       heartbeatMs,
-      WebSocket,
       onError,
       onStatus: (status) => this.#statusChanged(status),
       onServerMessage: (message) => this.#record(message),

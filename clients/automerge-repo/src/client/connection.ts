@@ -5,7 +5,7 @@ import {
   type PeerMetadata,
   type RepoMessage,
 } from '@automerge/automerge-repo/slim';
-import { Socket, type SocketConstructor } from './socket.js';
+import { Socket } from './socket.js';
 import { renewalDelay } from './token.js';
 
 /** `denied` means that the server rejected the last token. Like `offline`, it leads to another attempt. */
@@ -15,7 +15,6 @@ export interface ConnectionSettings {
   url: string;
   token: () => string | undefined | Promise<string | undefined>;
   heartbeatMs: number;
-  WebSocket: SocketConstructor;
   onStatus: (status: ConnectionStatus) => void;
   onError: (error: Error) => void;
   /** Hears what the server says in its own name, and so no other client's presence. */
@@ -41,8 +40,7 @@ export class Connection extends NetworkAdapter {
   #status: ConnectionStatus = 'connecting';
   #isFinished = false;
   #isReady = false;
-  #becomeReady = () => {};
-  readonly #ready = new Promise<void>((resolve) => (this.#becomeReady = resolve));
+  readonly #ready = Promise.withResolvers<undefined>();
 
   /** Grows when an attempt ends, so that a token which comes too late for it starts nothing. */
   #attempt = 0;
@@ -71,7 +69,7 @@ export class Connection extends NetworkAdapter {
   }
 
   whenReady(): Promise<void> {
-    return this.#ready;
+    return this.#ready.promise;
   }
 
   connect(peerId: PeerId, peerMetadata?: PeerMetadata): void {
@@ -121,7 +119,7 @@ export class Connection extends NetworkAdapter {
     if (token) url.searchParams.set('token', token);
     const { peerId: senderId, peerMetadata } = this;
     const join = { type: 'join', senderId, peerMetadata, supportedProtocolVersions: ['1'] };
-    this.#socket = new Socket<Incoming>(new this.#settings.WebSocket(url.href), {
+    this.#socket = new Socket<Incoming>(url, {
       onOpen: () => this.#socket?.send(join),
       onMessage: (message) => this.#receive(message),
       onClose: (code) => this.#fail(DENYING_CLOSE_CODES.includes(code) ? 'denied' : 'offline'),
@@ -152,7 +150,6 @@ export class Connection extends NetworkAdapter {
   #beat(): void {
     if (this.#awaitsAnswer) {
       this.#patience = Math.min(this.#patience * 2, MOST_PATIENCE);
-      this.#socket?.abandon();
       return this.#fail('offline');
     }
     this.#awaitsAnswer = true;
@@ -205,7 +202,7 @@ export class Connection extends NetworkAdapter {
     this.#status = status;
     if (status !== 'connecting') {
       this.#isReady = true;
-      this.#becomeReady();
+      this.#ready.resolve(undefined);
     }
     this.#settings.onStatus(status);
   }

@@ -3,4 +3,3 @@ export { SyncClient, type SyncClientOptions } from './client.js';
 export type { ConnectionStatus } from './connection.js';
 export type { DocumentState } from './ledger.js';
 export { Refusal } from './refusal.js';
-export type { SocketConstructor } from './socket.js';
