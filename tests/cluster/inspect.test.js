@@ -17,7 +17,7 @@ async function store(bytes) {
   await db.query('INSERT INTO docs VALUES ($1::bytea)', [bytes]);
 }
 
-/** applyPatches() of Automerge 3.5 refuses to delete a key, even for a patch of its own. */
+/** applyPatches() of Automerge 3.6 refuses to delete a key, even for a patch of its own. */
 function applyPatch(target, patch) {
   const key = patch.path.at(-1);
   if (patch.action !== 'del' || typeof key !== 'string') return Automerge.applyPatches(target, [patch]);

@@ -182,10 +182,42 @@ describe('from bug reports', () => {
   });
 
   test('a list with marks, as Automerge 2 allowed', async () => {
-    const doc = Version22.change(Version22.from({ list: [1, 2] }), (draft) =>
+    const plain = Version22.from({ list: [1, 2] });
+    const marked = Version22.change(Version22.clone(plain), (draft) =>
       Version22.mark(draft, ['list'], { start: 0, end: 1 }, 'b', true),
     );
-    assert.deepEqual((await merged(Version22.save(doc))).json, { list: [true, 1, null, 2] });
+    const forks = [3, 4].map((item) =>
+      Version22.change(Version22.clone(marked), (draft) => (draft.list[1] = item)),
+    );
+    const { bytes, json, heads } = await merged(Version22.save(marked));
+    assert.deepEqual(json, { list: [1, 2] });
+    const select = (sql, ...more) =>
+      db.value(`SELECT ${sql} FROM CAST($1::bytea AS automerge) doc`, bytes, ...more);
+
+    assert.deepEqual(await select("ARRAY[doc #> '{list,0}', doc #> '{list,-2}', doc #> '{list,2}']"), [
+      1,
+      1,
+      null,
+    ]);
+    assert.deepEqual(await select('automerge_diff(doc, $2, $3)', Version22.getHeads(plain), heads), []);
+    assert.deepEqual(
+      await select("automerge_diff(doc, '{}', $2)", heads),
+      Current.diff(Current.load(bytes), [], heads),
+    );
+    assert.deepEqual(
+      await select(
+        '(SELECT DISTINCT path FROM automerge_conflicts(doc || $2::bytea))',
+        join(...forks.map((fork) => Version22.save(fork))),
+      ),
+      ['list', '1'],
+    );
+    for (const [edit, list] of [
+      ["automerge_set(doc, '{list,1}', '5')", [1, 5]],
+      ["automerge_insert(doc, '{list,1}', '5')", [1, 5, 2]],
+      ["automerge_delete(doc, '{list,0}')", [2]],
+      [`automerge_update(doc, '{"list": [0, 1, 5, 6]}')`, [0, 1, 5, 6]],
+    ])
+      assert.deepEqual((await merged(await select(`${edit}::bytea`))).json, { list });
   });
 
   test('changes made at older heads', async () => {

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import * as Automerge from '@automerge/automerge';
 import { Repo } from '@automerge/automerge-repo';
@@ -29,14 +30,15 @@ const ballast = (letters) => new Automerge.ImmutableString(random.bytes(letters 
 
 test("automerge-repo's own adapter tests, whose ids are no document ids, pass", async () => {
   const { database } = await newStore();
-  const output = execFileSync(
+  const report = 'build/adapter-spec.json';
+  execFileSync(
     'node_modules/.bin/vitest',
-    ['run', '--dir=tests/store', 'spec', '--reporter=json'],
+    ['run', '--dir=tests/store', 'spec', '--reporter=json', `--outputFile=${report}`],
     {
       env: { ...process.env, PGDATABASE: database },
     },
   );
-  const { numTotalTests, numPassedTests } = JSON.parse(output);
+  const { numTotalTests, numPassedTests } = JSON.parse(readFileSync(report, 'utf8'));
   assert.deepEqual({ numTotalTests, numPassedTests }, { numTotalTests: 11, numPassedTests: 11 });
 });
 

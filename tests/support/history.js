@@ -111,9 +111,8 @@ export function randomHistory(random, steps = random.pick([5, 20, 40, 40, 150]))
     if (random.chance(8)) {
       const old = replicas[index];
       const reopened = load(old.save());
-      // Setting an author also picks an actor id that no seed decides.
-      if (random.chance(50)) reopened.setAuthor(random.bytes(4).toString('hex'));
-      replicas[index] = reopened.clone(newActor());
+      const author = random.chance(50) ? random.bytes(4).toString('hex') : null;
+      replicas[index] = reopened.forkWithAuthor(author, newActor());
       reopened.free();
       old.free();
     }

@@ -47,7 +47,7 @@ void ContentReader::read_map(RowRange rows) {
 }
 
 void ContentReader::read_list(RowRange rows) {
-  state_.for_each_element(rows, [&](const VisibleOp& op, Row count) {
+  state_.for_each_item(rows, [&](const VisibleOp& op, Row count) {
     for (Row i = 0; i < count; ++i) {
       poll_interrupts();
       children_.push_back({nth_value(op, count, i), {}});

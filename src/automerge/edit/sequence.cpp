@@ -21,7 +21,7 @@ void Sequence::add_pieces(const VisibleOp& op, Row count, RowRange rows, Kind ki
         pieces_.emplace_back(Piece{length_, width, piece_rows, elements, text, kind_of(op) == Kind::kCounter})
             .end();
   };
-  if (op.action == Action::kMark && kind == Kind::kText) return add(0, rows, 1, {});
+  if (op.action == Action::kMark) return add(0, rows, 1, {});
   const uint64_t width = kind == Kind::kText ? width_in_text(op, count, count_characters) : count;
   if (width == count) return add(1, rows, count, {});
   // Some writers put several characters in an element, or none.

@@ -56,6 +56,7 @@ class ConflictFinder {
     }
     uint64_t index = 0;
     state_.for_each_slot(rows, [&](std::span<const VisibleOp> ops, Row count, RowRange /*rows*/) {
+      if (ops.back().action == Action::kMark) return true;
       search_slot(task, index_step(index), ops);
       index += task.kind == Kind::kText ? width_in_text(ops.back(), count, count_characters) : count;
       return true;

@@ -96,9 +96,8 @@ class Differ {
     if (before.op.id != after.op.id || (before.conflict && !after.conflict)) return put(step, after);
     if (before.op.increase != after.op.increase) {
       patches_.increment(step, static_cast<int64_t>(after.op.increase - before.op.increase));
-    } else if (after.conflict && !before.conflict) {
-      patches_.flag_conflict(step);
     }
+    if (after.conflict && !before.conflict) patches_.flag_conflict(step);
     descend(step, after.op, false);
   }
 
@@ -175,6 +174,7 @@ class Differ {
   void diff_list(RowRange rows, bool is_new) {
     uint64_t index = 0;
     align(rows, is_new, [&](const Entry* before, const Entry* after) {
+      if ((after != nullptr ? after : before)->op.action == Action::kMark) return;
       if (before != nullptr && after != nullptr) {
         compare(index_step(index), *before, *after);
         index += after->count;

@@ -24,7 +24,7 @@ std::optional<VisibleOp> find_key(StateReader& state, RowRange rows, ByteView ke
 
 std::optional<VisibleOp> find_index(StateReader& state, RowRange rows, int64_t index) {
   if (index < 0) {
-    StateReader(state).for_each_element(rows, [&](const VisibleOp& /*op*/, Row count) {
+    StateReader(state).for_each_item(rows, [&](const VisibleOp& /*op*/, Row count) {
       index += static_cast<int64_t>(count);
       return true;
     });
@@ -32,7 +32,7 @@ std::optional<VisibleOp> find_index(StateReader& state, RowRange rows, int64_t i
   }
   std::optional<VisibleOp> found;
   auto left = static_cast<Row>(index);
-  state.for_each_element(rows, [&](const VisibleOp& op, Row count) {
+  state.for_each_item(rows, [&](const VisibleOp& op, Row count) {
     if (left < count) found = nth_value(op, count, left);
     left -= count;
     return !found;

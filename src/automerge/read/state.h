@@ -68,7 +68,15 @@ class StateReader {
     });
   }
 
-  // The same, but as visit(ops, count, rows): with all the visible operations of an element, and its rows.
+  // The same for a list. Automerge 2 could mark one, but marks are no items.
+  template <class Visit>
+  void for_each_item(RowRange rows, Visit visit) {
+    for_each_element(
+        rows, [&](const VisibleOp& op, Row count) { return op.action == Action::kMark || visit(op, count); });
+  }
+
+  // As for_each_element, but visit(ops, count, rows) gets all the visible operations of an element, and its
+  // rows.
   template <class Visit>
   void for_each_slot(RowRange rows, Visit visit) {
     for (Row row = rows.begin; row < rows.end;) {

@@ -61,10 +61,9 @@ Value TreeBuilder::read_map(RowRange rows, Kind kind) {
   return Value::of_members(members, kind);
 }
 
-// Automerge 2 could mark a list. Current clients show such marks as elements, so indexes must count them.
 Value TreeBuilder::read_list(RowRange rows) {
   items_.clear();
-  state_.for_each_element(rows, [&](const VisibleOp& op, Row count) {
+  state_.for_each_item(rows, [&](const VisibleOp& op, Row count) {
     for (Row i = 0; i < count; ++i) {
       poll_interrupts();
       items_.push_back(start_child(nth_value(op, count, i), items_.size()));
