@@ -14,7 +14,7 @@ struct Report {
   const char* message = "out of memory";
   const char* detail = nullptr;
   const char* hint = nullptr;
-  SourceLine where = SourceLine();
+  SourceLine where;
   ErrorData* from_server = nullptr;
 };
 

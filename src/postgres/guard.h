@@ -38,7 +38,8 @@ SqlError to_sql_error(const automerge::Error& error, const char* input);
 class WorkRef {
  public:
   template <class Work>
-  explicit WorkRef(Work& work) : work_(&work), call_([](void* erased) { (*static_cast<Work*>(erased))(); }) {}
+  explicit WorkRef(Work& work)
+      : work_(static_cast<void*>(&work)), call_([](void* erased) { (*static_cast<Work*>(erased))(); }) {}
 
   void operator()() const { call_(work_); }
 

@@ -38,7 +38,7 @@ Bytes decode_hex(ByteView text) {
   in_pieces(digits.size(), [&](size_t offset, size_t length) {
     if (const size_t good = count_hex_digits(digits.substr(offset, length)); good != length) {
       const ByteView rest = digits.substr(offset + good);
-      const int size = pg_encoding_mblen(GetDatabaseEncoding(), rest.data());
+      const int size = pg_encoding_mblen(GetDatabaseEncoding(), &rest.front());
       throw_bad_syntax("invalid hex digit '" + std::string(rest.substr(0, size)) + "'");
     }
     char* out = bytes.prepare(length / 2);

@@ -30,7 +30,7 @@ class OwnActors {
 
   // Remembers as many actors as there are entries: 1 to 65,536, all zero. Beyond that it forgets one at
   // random. `random_id` must be unpredictable, and may throw.
-  constexpr OwnActors(std::span<Entry> entries, Id (*random_id)())
+  constexpr OwnActors(std::span<Entry> entries, Id (*random_id)()) noexcept
       : entries_(entries), random_id_(random_id) {
     assert(!entries.empty() && entries.size() <= 1 << 16);
   }

@@ -12,7 +12,7 @@ class RleSplicer;
 template <class Codec>
 class RleCursor {
  public:
-  using Item = typename Codec::Item;
+  using Item = Codec::Item;
 
   explicit RleCursor(ByteView column) : in_(column) {}
 

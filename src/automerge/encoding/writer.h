@@ -9,7 +9,7 @@ namespace automerge {
 template <class Codec>
 class RleWriter {
  public:
-  using Item = typename Codec::Item;
+  using Item = Codec::Item;
 
   // A string must stay valid until the next different item is added.
   void add(Item item, Row count = 1) {

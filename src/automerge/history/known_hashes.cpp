@@ -50,7 +50,7 @@ const Hash* KnownHashes::find(uint32_t row) const {
 
 void KnownHashes::add(std::span<const KnownHash> entries) {
   if (entries.empty()) return;
-  entries_.insert(entries_.end(), entries.begin(), entries.end());
+  entries_.append_range(entries);
   sort(entries_, [](const KnownHash& left, const KnownHash& right) {
     return left.row != right.row ? left.row < right.row : left.last_dependent > right.last_dependent;
   });

@@ -214,7 +214,7 @@ Gain record(Summary& summary, ByteView added) {
     pointers.push_back(&change);
     hashes.push_back(change.hash);
     const Hashes own_deps = change.header().deps;
-    deps.insert(deps.end(), own_deps.begin(), own_deps.end());
+    deps.append_range(own_deps);
   }
   sort(hashes);
   // A reader would have to hash its way back to a dependency that is older than the summary knows.

@@ -109,7 +109,8 @@ class Placer {
 
     for (Row row = rows.begin; row < rows.end && (unplaced_ != 0 || !waiting_.empty());) {
       poll_interrupts();
-      if (waiting_.empty() && (row = old_.id.find({row, rows.end}, named_elements_)) == rows.end) break;
+      if (waiting_.empty()) row = old_.id.find({row, rows.end}, named_elements_);
+      if (row == rows.end) break;
       if (!old_.insert.at(row)) {
         row = old_.insert.stop();
         continue;

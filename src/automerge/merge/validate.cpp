@@ -53,7 +53,7 @@ Findings check_history(const Save& save, bool was_stored) {
     greatest_counter = std::max(greatest_counter, max_op);
     if (!found.canonical) {
       found.changes.add_rebuilt(change.chunk, change.hash, change.message);
-      found.dep_rows.insert(found.dep_rows.end(), change.dep_rows.begin(), change.dep_rows.end());
+      found.dep_rows.append_range(change.dep_rows);
     }
   });
 

@@ -41,7 +41,7 @@ void ChangedRows::find_rows(OpCursor ops, Row successor_count, IdFilter between)
     const Row row = ops.link_count.owner_of(entry, ops.row_count);
     append_joined(superseded, {row, row + 1});
   }
-  found.insert(found.end(), superseded.begin(), superseded.end());
+  found.append_range(superseded);
   sort(found, [](const RowRange& left, const RowRange& right) { return left.begin < right.begin; });
   for (const RowRange& rows : found) append_joined(stretches_, rows);
 }

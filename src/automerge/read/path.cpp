@@ -8,7 +8,7 @@ namespace automerge {
 namespace {
 
 std::optional<VisibleOp> find_key(StateReader& state, RowRange rows, ByteView key) {
-  const bool may_stand_for_nul = key.find(kNulReplacement) != ByteView::npos;
+  const bool may_stand_for_nul = key.contains(kNulReplacement);
   Arena shown_keys;
   std::optional<VisibleOp> found;
   // NUL sorts before its replacement, so no match comes after the key itself.

@@ -42,7 +42,9 @@ struct Allocator {
 
   // NOLINTBEGIN(bugprone-sizeof-expression): T may be a pointer
   T* allocate(size_t count) { return static_cast<T*>(host.memory->allocate(count * sizeof(T), alignof(T))); }
-  void deallocate(T* items, size_t count) { host.memory->deallocate(items, count * sizeof(T), alignof(T)); }
+  void deallocate(T* items, size_t count) {
+    host.memory->deallocate(static_cast<void*>(items), count * sizeof(T), alignof(T));
+  }
   // NOLINTEND(bugprone-sizeof-expression)
   bool operator==(const Allocator&) const = default;
 };

@@ -79,7 +79,7 @@ Question Question::parse(ByteView bytes) {
 
 Bytes Question::encode() const {
   Bytes out;
-  out.push_back(static_cast<uint8_t>(kind));
+  out.push_back(std::to_underlying(kind));
   out.append(message.encode().view());
   return out;
 }

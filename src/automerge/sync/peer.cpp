@@ -91,7 +91,7 @@ Peer::Request Peer::request_in(const Message& message, Hashes heads, Acknowledge
 }
 
 void Peer::note_stored(Hashes heads) {
-  if (!was_told(heads)) stored_.assign(heads.begin(), heads.end());
+  if (!was_told(heads)) stored_.assign_range(heads);
 }
 
 std::optional<Bytes> Peer::acknowledgement(Hashes heads) const {
@@ -123,7 +123,7 @@ void Peer::note_sent(Hashes heads) {
     in_flight_.pop_back();
   }
   in_flight_.push_back(mark_of(heads));
-  told_.assign(heads.begin(), heads.end());
+  told_.assign_range(heads);
   has_told_ = true;
   has_last_word_ = false;
   stored_.clear();
@@ -145,7 +145,7 @@ void Peer::encode(Bytes& out) const {
   for (const bool flag : {has_heard_, takes_saves_, can_start_over_, ignores_changes_, has_sent_changes_,
                           has_last_word_, has_told_, has_lost_count_})
     out.push_back(flag ? 1 : 0);
-  out.push_back(static_cast<uint8_t>(request_));
+  out.push_back(std::to_underlying(request_));
   append_blob(out, filter_.view());
   for (const Mark mark : {last_message_, reminded_at_}) append_unsigned(out, mark);
   append_unsigned(out, in_flight_.size());

@@ -70,7 +70,7 @@ void refresh_lagging(const DocumentRows& document, const State& state, ByteView 
   if (table == nullptr || (!table->edited_at && std::ranges::none_of(table->columns, &Column::lags))) return;
   Cells cells = LiveRow(document).read().value_or(Cells());
   std::erase_if(cells, [&](const Cell& cell) {
-    return !cell.column->lags && !(table->edited_at && cell.column == &*table->edited_at);
+    return !cell.column->lags && (!table->edited_at || cell.column != &*table->edited_at);
   });
   if (cells.empty() || try_refreshing(document, state, stored, cells) == nullptr) return;
   for (const Cell& cell : cells) {

@@ -38,8 +38,7 @@ void for_each_visible_state(FunctionCallInfo fcinfo,
 // Generated ids parse as intervals too: 42 is seconds, 7d681995 days and seconds, and 1679091c centuries. A
 // person ends with a unit or writes a colon, and means a year at most.
 bool reads_as_idle_time(const std::string& id) {
-  if (id.empty() ||
-      (std::isalpha(static_cast<unsigned char>(id.back())) == 0 && id.find(':') == std::string::npos))
+  if (id.empty() || (std::isalpha(static_cast<unsigned char>(id.back())) == 0 && !id.contains(':')))
     return false;
   bool is_within_a_year = false;
   attempt([&] {

@@ -50,7 +50,9 @@ class Pair {
   // may have committed during the wait for the lock.
   explicit Pair(const DocumentRows& document)
       : document_(document), state_(document.lock_or_insert_state()), row_(LiveRow(document).read()) {
-    if (row_ && !(loaded_ = document.load())) state_ = create_from_row(document, state_, *row_);
+    if (!row_) return;
+    loaded_ = document.load();
+    if (!loaded_) state_ = create_from_row(document, state_, *row_);
   }
 
   // The rest needs it.

@@ -94,7 +94,7 @@ void Sender::act(const LiveTable& table, const std::function<void()>& work) cons
   for (size_t i = 2; i + 1 < fields.size(); i += 2) {
     // A library that this connection has loaded may own the name.
     const bool is_custom =
-        fields[i].find('.') != std::string::npos && call_server([&] {
+        fields[i].contains('.') && call_server([&] {
           return GetConfigOption(fields[i].c_str(), true, false) == nullptr ||
                  (GetConfigOptionFlags(fields[i].c_str(), true) & GUC_CUSTOM_PLACEHOLDER) != 0;
         });

@@ -193,7 +193,7 @@ class Taker {
     document_.write_folded(after(), is_new_);
     if (summary_) note_fold(*summary_, after());
     const automerge::Hashes heads = automerge::Document::parse_stored(after()).heads;
-    state().heads.assign(heads.begin(), heads.end());
+    state().heads.assign_range(heads);
     // A trigger that saves may come before an update of this very row, so the row is left to the next fold.
     state().has_log = writes_row() && !is_new_ && trigger_depth() != 0;
   }

@@ -85,7 +85,7 @@ class RowEvent {
     const auto is_news = [&](const Column& column) {
       const Cell* written = own_ != nullptr ? own_->cell_of(column) : nullptr;
       if (written == nullptr) return old_ != nullptr && is_changed(column);
-      return !(column.lags && old_ != nullptr) && !same_value(column, written->value, value(new_, column));
+      return (!column.lags || old_ == nullptr) && !same_value(column, written->value, value(new_, column));
     };
     if (std::ranges::any_of(table_.columns, is_news)) write_row_to_document(document, is_news);
   }

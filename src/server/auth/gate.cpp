@@ -102,7 +102,8 @@ void Gate::check_origin(const Credentials& credentials, bool has_cookie) const {
   const ByteView origin = credentials.origin;
   const auto allows = [&](const std::string& allowed) {
     return allowed == "*" ||
-           boost::iequals(boost::trim_right_copy_if(allowed, boost::is_any_of("/")), origin);
+           boost::iequals(boost::trim_right_copy_if(allowed, [](char letter) { return letter == '/'; }),
+                          origin);
   };
   if (origin.empty() || std::ranges::any_of(options_.allowed_origins, allows)) return;
   if (const size_t slashes = origin.find("://");

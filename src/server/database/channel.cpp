@@ -100,7 +100,7 @@ void Channel::report_loss(const std::string& reason) {
 
 void Channel::announce(const std::string& digest, Hashes heads) {
   if (!is_ready_) return;
-  announcements_[digest].assign(heads.begin(), heads.end());
+  announcements_[digest].assign_range(heads);
   send_soon();
 }
 

@@ -31,7 +31,7 @@ bool Room::take_heads(Turn turn, Hashes heads) {
   if (turn.moves != counts_.moves) return false;
   is_stale_ = turn.hints != counts_.hints;
   if (!std::ranges::equal(heads, heads_)) ++counts_.moves;
-  heads_.assign(heads.begin(), heads.end());
+  heads_.assign_range(heads);
   return true;
 }
 

@@ -81,7 +81,7 @@ Subscription::Work Subscription::next_work() const {
       client.may_send() && (wants_check_ || (access_ == Access::kVisible && (room->is_stale() || is_due())));
   // Its own changes come first, so that none of its heads is unknown. But typing must not starve it of
   // others'.
-  if (edits_.has_work() && !(needs_answer && last_work_ == Work::kSave)) return Work::kSave;
+  if (edits_.has_work() && (!needs_answer || last_work_ != Work::kSave)) return Work::kSave;
   if (needs_answer) return Work::kAnswer;
   return awaits_verdict_on_presence() ? Work::kTryEditing : Work::kNone;
 }

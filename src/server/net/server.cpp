@@ -34,7 +34,8 @@ tcp::acceptor listen_on(Loop& loop, const std::string& address) try {
   if (colon == std::string::npos || port.starts_with('-') ||
       !boost::conversion::try_lexical_convert(port, number))
     throw std::runtime_error("it must be HOST:PORT");
-  const std::string host = boost::trim_copy_if(address.substr(0, colon), boost::is_any_of("[]"));
+  const std::string host = boost::trim_copy_if(address.substr(0, colon),
+                                               [](char letter) { return letter == '[' || letter == ']'; });
   return {loop, tcp::resolver(loop).resolve(host, port, tcp::resolver::passive)->endpoint()};
 } catch (const std::exception& error) {
   throw std::runtime_error("--listen " + address + ": " + error.what());

@@ -39,7 +39,7 @@ Socket::~Socket() {
 
 void Socket::start() {
   ErrorCode ignored;
-  stream_.next_layer().next_layer().set_option(asio::ip::tcp::no_delay(true), ignored);
+  std::ignore = stream_.next_layer().next_layer().set_option(asio::ip::tcp::no_delay(true), ignored);
   end_after(hub_.options.timeout());
   stream_.next_layer().async_handshake([self = shared_from_this()](ErrorCode error) {
     if (!error) self->read_request();
@@ -55,7 +55,7 @@ void Socket::end() {
   has_ended_ = true;
   if (const std::shared_ptr<Client> client = std::exchange(client_, {}).lock()) client->note_disconnected();
   ErrorCode ignored;
-  stream_.next_layer().next_layer().close(ignored);
+  std::ignore = stream_.next_layer().next_layer().close(ignored);
 }
 
 void Socket::read_request() {
@@ -193,7 +193,7 @@ void Socket::close(CloseCode code) {
 void Socket::write() {
   if (output_.empty()) {
     if (!close_code_) return;
-    return stream_.async_close(static_cast<uint16_t>(*close_code_),
+    return stream_.async_close(std::to_underlying(*close_code_),
                                [self = shared_from_this()](ErrorCode) { self->end(); });
   }
   const Frame& frame = output_.front();

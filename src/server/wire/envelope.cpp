@@ -98,7 +98,7 @@ class ItemReader {
 ByteView checked_text(const Item& item, ByteView name) {
   constexpr size_t kLongest = 256;
   if (item.kind != Item::Kind::kText || item.content.size() > kLongest || !automerge::is_utf8(item.content) ||
-      item.content.find('\0') != ByteView::npos) {
+      item.content.contains('\0')) {
     throw Malformed(std::string(name) + " must be text of at most 256 bytes");
   }
   return item.content;
