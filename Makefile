@@ -3,7 +3,7 @@
 JOBS ?= $(shell nproc)
 export JOBS PG_CONFIG
 
-.PHONY: all install uninstall package demo psql sync-server adapter board serve fuzz soak soak-sync bench lint format clean
+.PHONY: all install uninstall package demo psql sync-server adapter board serve fuzz soak soak-sync bench lint tidy format clean
 .PHONY: test test-engine test-sql test-cluster test-store test-live test-sync test-sanitized test-clients test-upgrade
 .PHONY: test-drivers test-package
 
@@ -91,6 +91,8 @@ bench: adapter sync-server
 
 lint:
 	@scripts/lint
+
+tidy:
 	@scripts/tidy
 
 format:

@@ -37,7 +37,7 @@ jobs:
       - run: git config --global --add safe.directory "$PWD"
       - uses: mamba-org/setup-micromamba@v2
       - run: scripts/install-toolchain
-      - run: make lint fuzz
+      - run: make lint tidy fuzz
 
   image:
     runs-on: ubuntu-24.04

@@ -14,7 +14,7 @@ struct Report {
   const char* message = "out of memory";
   const char* detail = nullptr;
   const char* hint = nullptr;
-  SourceLine where;
+  SourceLine where = SourceLine();  // NOLINT(readability-redundant-member-init): the constructor is explicit
   ErrorData* from_server = nullptr;
 };
 
