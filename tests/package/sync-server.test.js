@@ -12,7 +12,7 @@ import { newServer } from '../support/server.js';
 import { setUp } from '../support/setup.js';
 import { SECRET, signToken } from '../support/tokens.js';
 import { newDocumentId, WireClient } from '../support/wire.js';
-import { meta, PG_CONFIG, SYNC_PACKAGE, SYSTEM } from './system.js';
+import { major, meta, PG_CONFIG, SYNC_PACKAGE, SYSTEM } from './system.js';
 
 const PROGRAM = '/usr/bin/pg_automerge_sync';
 const UNIT = `/usr/lib/systemd/system/${SYNC_PACKAGE}.service`;
@@ -72,9 +72,20 @@ test('the package depends on the libraries that it links to, and on no PostgreSQ
   const dynamicSection = run('objdump', ['-p', PROGRAM]);
   assert.doesNotMatch(dynamicSection, /RPATH|RUNPATH/);
   assert.match(dynamicSection, /NEEDED +libpq/);
-  const files = run('dpkg-query', ['-L', ...dependencies]);
-  for (const [, library] of dynamicSection.matchAll(/NEEDED +(\S+)/g))
-    assert.ok(files.includes(`/${library}`), library);
+  for (const [, library] of dynamicSection.matchAll(/NEEDED +(\S+)/g)) {
+    const owners = run('dpkg-query', ['-S', `*/${library}`]).match(/^[^:]+/gm);
+    // A dependency may be on a name that the owner provides.
+    const names = run('dpkg-query', ['-Wf', '${Package}, ${Provides}, ', ...owners]).split(/,? /);
+    assert.ok(
+      dependencies.some((name) => names.includes(name)),
+      library,
+    );
+  }
+});
+
+test("neither package needs the compiler's C++ library, which is newer than the system's", () => {
+  for (const file of [PROGRAM, `/usr/lib/postgresql/${major}/lib/pg_automerge.so`])
+    assert.doesNotMatch(run('objdump', ['-p', file]), /libstdc\+\+/);
 });
 
 test('systemd accepts the unit', { skip: !isOnPath('systemd-analyze') && 'it needs systemd' }, () => {
