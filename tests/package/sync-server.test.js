@@ -75,7 +75,7 @@ test('the package depends on the libraries that it links to, and on no PostgreSQ
   for (const [, library] of dynamicSection.matchAll(/NEEDED +(\S+)/g)) {
     const owners = run('dpkg-query', ['-S', `*/${library}`]).match(/^[^:]+/gm);
     // A dependency may be on a name that the owner provides.
-    const names = run('dpkg-query', ['-Wf', '${Package}, ${Provides}, ', ...owners]).split(/,? /);
+    const names = run('dpkg-query', ['-Wf', '${Package} ${Provides} ', ...owners]).split(/,? /);
     assert.ok(
       dependencies.some((name) => names.includes(name)),
       library,
