@@ -41,8 +41,7 @@ template <class Codec>
 std::string model_encoding(const Rows& rows) {
   Bytes out;
   const auto append_item = [&](size_t row) {
-    out.commit(
-        Codec::write(out.prepare(kMaxLebSize), static_cast<typename Codec::Item>(rows[row].value_or(0))));
+    out.commit(Codec::write(out.prepare(kMaxLebSize), static_cast<Codec::Item>(rows[row].value_or(0))));
   };
   const auto is_lone = [&](size_t row) {
     return rows[row] && (row + 1 == rows.size() || rows[row + 1] != rows[row]);

@@ -35,7 +35,7 @@ TEST(KnownHashes, TenThousandMergesNeedNoLoad) {
   const size_t size = canonical_bytes(stored).size();
   EXPECT_GT(stored.size(), size);
   EXPECT_LE(stored.size() - size, std::max<size_t>(256, size * 3 / 100));
-  EXPECT_TRUE(changes_since(stored, long_ago.heads()).find(missed) != std::string::npos);
+  EXPECT_TRUE(changes_since(stored, long_ago.heads()).contains(missed));
 }
 
 TEST(KnownHashes, AreOnlyAnAccelerator) {

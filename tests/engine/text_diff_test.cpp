@@ -74,8 +74,7 @@ RC_GTEST_PROP(TextDiff, NeverTradesABlockForACharacter, ()) {
   const std::string after = joined(*characters(40, block));
   const Outcome outcome = splice_towards(joined(*characters(40, block)), after);
   RC_ASSERT(outcome.text == after);
-  RC_ASSERT(outcome.deleted.find(block) == std::string::npos ||
-            outcome.inserted.find(block) == std::string::npos);
+  RC_ASSERT(outcome.deleted.find(block) == std::string::npos || !outcome.inserted.contains(block));
 }
 
 }  // namespace

@@ -141,6 +141,7 @@ class Mutator {
 
   void mutate_chunk(size_t index) {
     std::vector<Hash> old_hashes;
+    old_hashes.reserve(chunks_.size());
     for (const PlainChunk& chunk : chunks_) old_hashes.push_back(hash_chunk(chunk.assemble()));
     PlainChunk& chunk = chunks_[index];
     try {

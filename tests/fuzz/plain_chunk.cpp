@@ -75,6 +75,7 @@ std::vector<Cell> decode_cells(const PlainTable& table, uint64_t spec, size_t co
     }
   };
   std::vector<Cell> cells;
+  cells.reserve(count);
   for (Row row = 0; row < count; ++row) cells.push_back(cell_at(row));
   return cells;
 }
@@ -128,7 +129,7 @@ PlainChunk PlainChunk::parse(const Chunk& chunk) {
   }
   if (chunk.type != ChunkType::kDocument) ActorList::read(in);
 
-  PlainChunk plain{chunk.type, {chunk.body.data(), in.position()}, {}, {}};
+  PlainChunk plain{chunk.type, {chunk.body.begin(), in.position()}, {}, {}};
   const Sizes first = read_directory(in);
   const Sizes second = chunk.type == ChunkType::kDocument ? read_directory(in) : Sizes();
   plain.tables.push_back(read_columns(in, first));

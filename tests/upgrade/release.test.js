@@ -22,9 +22,11 @@ const UPDATE = 'ALTER EXTENSION pg_automerge UPDATE; ALTER EXTENSION pg_automerg
 const skip =
   spawnSync('git', ['cat-file', '-e', RELEASE]).status !== 0 && 'needs the history of the repository';
 
+/** It was written for GCC 12, whose headers brought <climits> along. */
 function buildRelease() {
   return setUp(`mkdir -p ${TREE}; git archive ${RELEASE} | tar -xC ${TREE}; cd ${TREE}
-                source scripts/setup.sh; build_extension; echo "$EXTENSION_BUILD"`).at(-1);
+                build build -DPG_CONFIG="$PG_CONFIG" -DCMAKE_UNITY_BUILD=ON -DCMAKE_CXX_FLAGS='-include climits'
+                echo "$PWD/build"`).at(-1);
 }
 
 const client = (program, { host, database }, options, input) =>
