@@ -231,13 +231,14 @@ describe('rows', { concurrency: true }, () => {
 
   test('a uuid column holds what the ids encode, in a table whose name needs quoting', async () => {
     const table = '"Other ""Cards"""';
-    await db.query(`CREATE TABLE ${table} (id uuid PRIMARY KEY, title text);
-      SELECT automerge_store.attach('${table}', mirror => '{title}');
+    await db.query(`CREATE TABLE ${table} (id uuid PRIMARY KEY, title text, body text, edited_at timestamptz);
+      SELECT automerge_store.attach('${table}', mirror => '{title}', lagging => '{body}', edited_at => 'edited_at');
       GRANT ALL ON ${table} TO ${database.roles.member}`);
     const cards = await newInstance(database, { table });
     const client = await newStockClient(cards, editor);
-    // Leading zeros are written differently in base 58.
-    for (const uuid of [randomUUID(), `0000${randomUUID().slice(4)}`]) {
+    // Leading zeros are written differently in base 58. Any version of UUID will do.
+    const others = ['019b7a3c-5e21-7abc-8def-0123456789ab', '00000000-0000-0000-0000-000000000001'];
+    for (const uuid of [randomUUID(), `0000${randomUUID().slice(4)}`, ...others]) {
       await db.rows(`INSERT INTO ${table} VALUES ($1, 'From SQL')`, uuid);
       const handle = await client.repo.find(
         stringifyAutomergeUrl(Buffer.from(uuid.replaceAll('-', ''), 'hex')),
@@ -254,5 +255,15 @@ describe('rows', { concurrency: true }, () => {
     const asker = await newWireClient(cards, editor);
     for (const id of ['abc', `${newDocumentId()}1`])
       assert.equal((await asker.request(id)).type, 'doc-unavailable');
+  });
+
+  test('text ids stay as they are, whatever the types of the other columns', async () => {
+    await db.query(`CREATE TABLE tasks (assignee uuid, amount int, key text PRIMARY KEY, watcher uuid);
+      SELECT automerge_store.attach('tasks', mirror => '{assignee, amount, watcher}');
+      GRANT ALL ON tasks TO ${database.roles.member}`);
+    const client = await newStockClient(await newInstance(database, { table: 'tasks' }), editor);
+    const made = client.repo.create({ amount: 1 });
+    await client.committed(made);
+    assert.equal(await db.value('SELECT key FROM tasks'), made.documentId);
   });
 });

@@ -1,5 +1,7 @@
 // The client helper, `pg-automerge-repo/client`, against the real server.
 import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { after, test } from 'node:test';
@@ -295,6 +297,21 @@ test('it notices a silent connection, and both sides catch up', async () => {
   assert.equal(editor.statuses[0], 'offline');
   for (const each of [handle, other])
     await eventually(() => assert.deepEqual(A.toJS(each.doc()), { title: 'Unheard', status: 'done' }));
+});
+
+test('a silent connection does not keep Node alive after close()', { timeout: 60_000 }, async () => {
+  const proxy = await newProxy(instance);
+  const program = `
+    import { Repo } from '@automerge/automerge-repo';
+    import { SyncClient } from 'pg-automerge-repo/client';
+    const [url, token] = process.argv.slice(1);
+    const onStatus = (status) => (status === 'offline' ? client.close() : status === 'connected' && console.log());
+    const client = new SyncClient(new Repo(), { url, token: () => token, heartbeatMs: 1000, onStatus });`;
+  const args = ['--input-type=module', '--eval', program, proxy.url, database.token('editor')];
+  const child = spawn(process.execPath, args, { stdio: ['ignore', 'pipe', 'inherit'] });
+  after(() => child.kill());
+  child.stdout.once('data', () => proxy.drop());
+  assert.deepEqual(await once(child, 'exit'), [0, null]);
 });
 
 test('it takes a fresh token before the old one expires', async (t) => {

@@ -119,6 +119,13 @@ describe('tokens', { concurrency: true }, () => {
       await assertTurnedAway(keyed, token, 4401);
   });
 
+  test('are verified by a list of keys or one key, also as Windows saves them', async () => {
+    for (const keys of [[elliptic.jwk, rsa.jwk], rsa.jwk]) {
+      const file = newFile(`\ufeff${JSON.stringify(keys, null, 2).replaceAll('\n', '\r\n')}\r\n`);
+      await assertReads(await newInstance(database, { args: ['--jwks', file] }), valid.RS256);
+    }
+  });
+
   test('must have the --audience and the --issuer', async () => {
     const strict = await newInstance(database, { args: ['--audience', 'app', '--issuer', 'login'] });
     for (const aud of ['app', ['other', 'app']]) await assertReads(strict, as({ aud, iss: 'login' }));

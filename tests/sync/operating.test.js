@@ -19,7 +19,9 @@ await addGates(database);
 await db.query(`
   CREATE ROLE ${roles.member}_bypasser BYPASSRLS ROLE ${roles.login};
   CREATE ROLE ${roles.member}_super SUPERUSER ROLE ${roles.login};
-  GRANT ${roles.owner} TO ${roles.login}`);
+  GRANT ${roles.owner} TO ${roles.login};
+  CREATE TABLE numbered (body text, id bigint PRIMARY KEY);
+  SELECT automerge_store.attach('numbered', mirror => '{body}')`);
 const bare = await newDatabase();
 const instance = await newInstance(database);
 const editor = database.token('editor');
@@ -33,6 +35,7 @@ describe('the server exits with a message for', { concurrency: 4 }, () => {
     'a database without the store': [[`${connectionString} dbname=${bare.database}`], /pg_automerge_store/],
     'a table that does not exist': [['--table', 'nowhere', connectionString], /nowhere/],
     'a table that is not live': [['--table', 'members', connectionString], /members/],
+    'a table with integer ids': [['--table', 'numbered', connectionString], /integer ids/],
     'an --anon-role that does not exist': [notes('--anon-role', 'nobody_at_all'), /nobody_at_all/],
     'an --anon-role that is a superuser': [notes('--anon-role', `${roles.member}_super`), /_super/],
     'an --anon-role that bypasses row security': [
@@ -41,7 +44,8 @@ describe('the server exits with a message for', { concurrency: 4 }, () => {
     ],
     'an --anon-role that owns the table': [notes('--anon-role', roles.owner), new RegExp(roles.owner)],
     'a secret of 31 bytes': [notes(), /32/, { PG_AUTOMERGE_SYNC_JWT_SECRET: 'x'.repeat(31) }],
-    'a --jwks that is no JSON': [notes('--jwks', newFile('keys')), /jwks|sync-files/i],
+    'a --jwks that is no JSON': [notes('--jwks', newFile('keys')), /--jwks .* must be JSON/],
+    'a --jwks in UTF-16': [notes('--jwks', newFile(Buffer.from('\ufeff{"keys": []}', 'utf16le'))), /UTF-8/],
     'a --jwks that does not exist': [notes('--jwks', `${newFile()}.absent`), /absent/],
     'a certificate without a key': [notes('--tls-cert', certificate.cert), /--tls-key/],
     'a key of another certificate': [notes('--tls-cert', certificate.cert, '--tls-key', another.key), /key/i],

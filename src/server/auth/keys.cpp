@@ -30,6 +30,9 @@ Keys::Keys(const Options& options) {
   if (options.jwks.empty()) return;
   try {
     add_set(options.jwks);
+  } catch (const nlohmann::json::exception& error) {
+    throw std::runtime_error("--jwks " + options.jwks +
+                             R"(: it must be JSON in UTF-8, as in {"keys": [...]}: )" + error.what());
   } catch (const std::exception& error) {
     throw std::runtime_error("--jwks " + options.jwks + ": " + error.what());
   }
@@ -40,7 +43,7 @@ void Keys::add_set(const std::string& path) {
   if (!file) throw std::system_error(errno, std::generic_category());
   const nlohmann::json set = nlohmann::json::parse(file);
   const size_t count_before = keys_.size();
-  for (const nlohmann::json& entry : set.at("keys")) {
+  for (const nlohmann::json& entry : set.is_array() ? set : set.value("keys", nlohmann::json::array({set}))) {
     const std::string type = entry.value("kty", "");
     const std::string algorithm = type == "RSA" ? "RS256" : entry.value("crv", "") == "P-256" ? "ES256" : "";
     if (algorithm.empty() || entry.value("alg", algorithm) != algorithm || entry.value("use", "sig") != "sig")

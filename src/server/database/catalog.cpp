@@ -13,20 +13,27 @@ constexpr ByteView kHeadsAsBytes = "pg_catalog.decode(pg_catalog.array_to_string
 
 }  // namespace
 
+// The login may not call the store's functions, so this reads what attach() has left in the table's trigger.
 Statement Catalog::inspection(const std::string& table) {
   return {R"(
     SELECT core.extnamespace::regnamespace::text, store.extversion, live.name, pg_catalog.quote_nullable(live.name),
       live.id_output IS NOT NULL, live.id_output = 'pg_catalog.uuid_out'::regproc,
-      pg_catalog.concat_ws('/', system_identifier, pg_catalog.current_database(), live.name)
+      pg_catalog.concat_ws('/', system_identifier, pg_catalog.current_database(), live.name), live.id_category = 'N'
     FROM pg_catalog.pg_control_system()
     LEFT JOIN pg_catalog.pg_extension core ON core.extname = 'pg_automerge'::name
     LEFT JOIN pg_catalog.pg_extension store ON store.extname = 'pg_automerge_store'::name
     LEFT JOIN (
-      SELECT pg_catalog.format('%I.%I', nspname, relname) AS name, (
-        SELECT typoutput FROM pg_catalog.pg_trigger, pg_catalog.pg_attribute, pg_catalog.pg_type t
-        WHERE (tgrelid, tgname) = (c.oid, 'automerge_columns'::name) AND (attrelid, attnum) = (c.oid, tgattr[0])
-          AND t.oid = atttypid) AS id_output
-      FROM pg_catalog.parse_ident(nullif($1::text, '')) AS parts, pg_catalog.pg_class c, pg_catalog.pg_namespace n
+      SELECT pg_catalog.format('%I.%I', nspname, relname) AS name, typoutput AS id_output, typcategory AS id_category
+      FROM pg_catalog.parse_ident(nullif($1::text, '')) AS parts, pg_catalog.pg_namespace n, pg_catalog.pg_class c
+      LEFT JOIN LATERAL (
+        SELECT typoutput, typcategory
+        FROM (SELECT tgattr, pg_catalog.convert_from(pg_catalog.rtrim(tgargs, pg_catalog.decode('00', 'hex')),
+                                                     pg_catalog.getdatabaseencoding())::jsonb AS argument
+              FROM pg_catalog.pg_trigger WHERE (tgrelid, tgname) = (c.oid, 'automerge_columns'::name) OFFSET 0) AS attached,
+          pg_catalog.jsonb_array_elements(argument->'columns') WITH ORDINALITY AS entries (entry, place),
+          pg_catalog.pg_attribute, pg_catalog.pg_type t
+        WHERE entry->>'kind' = 'id' AND (attrelid, attnum) = (c.oid, tgattr[place - 1]) AND t.oid = atttypid
+      ) AS id ON true
       WHERE n.oid = relnamespace AND CASE pg_catalog.cardinality(parts)
         WHEN 1 THEN relname = parts[1] AND pg_catalog.pg_table_is_visible(c.oid)
         WHEN 2 THEN nspname = parts[1] AND relname = parts[2] END
@@ -50,6 +57,9 @@ Catalog::Catalog(const std::string& table, const Rows& inspected)
     throw std::runtime_error("table " + table + " does not exist, or is not on the search path");
   if (!inspected.boolean(4))
     throw std::runtime_error(table_ + " is not a live table: call automerge_store.attach() on it");
+  if (inspected.boolean(7))
+    throw std::runtime_error(table_ +
+                             " has integer ids, but those of automerge-repo need a text or uuid column");
 }
 
 Statement Catalog::secret() const { return {fmt::format("SELECT {}.automerge_store_secret()", schema_)}; }

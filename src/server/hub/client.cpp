@@ -142,6 +142,11 @@ void Client::refuse(ByteView document_id, ByteView sqlstate, ByteView message, H
                        share(refusal_data(sqlstate, message, heads))));
 }
 
+void Client::note_denied_read(ByteView reason) {
+  if (!std::exchange(has_been_denied_, true))
+    spdlog::warn("role {:?} may not read: {:?}", identity.role, reason);
+}
+
 void Client::close(CloseCode code, ByteView reason) {
   if (!is_connected()) return;
   spdlog::log(code == CloseCode::kStopping ? spdlog::level::debug : spdlog::level::info,

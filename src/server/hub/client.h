@@ -30,6 +30,8 @@ class Client : public std::enable_shared_from_this<Client> {
   [[nodiscard]] bool may_send() const;
   void send(Frame frame);
   void refuse(ByteView document_id, ByteView sqlstate, ByteView message, Hashes heads);
+  // A missing grant looks like an absent document to the client, so only the log can tell.
+  void note_denied_read(ByteView reason);
   void close(CloseCode code, ByteView reason);
 
   // Closes it if its token has expired, or it is late in joining.
@@ -65,6 +67,7 @@ class Client : public std::enable_shared_from_this<Client> {
   Time deadline_;  // for joining, and once it has left, for storing its edits
   Timer retry_;
   std::string peer_id_;
+  bool has_been_denied_ = false;
   Subscriptions subscriptions_;
   Allowance presence_allowance_;
 };

@@ -134,6 +134,7 @@ void Subscription::fail(const Failure& failure) {
   if (running_ == Work::kAnswer) {
     // An id that the table's column cannot take would spoil every poll.
     const bool is_impossible = failure.sqlstate.starts_with("22") && !is_watched();
+    if (failure.sqlstate == "42501") client.note_denied_read(failure.message);
     note_absent();
     if (is_impossible) access_ = Access::kImpossible;
   }

@@ -150,6 +150,7 @@ export class Connection extends NetworkAdapter {
   #beat(): void {
     if (this.#awaitsAnswer) {
       this.#patience = Math.min(this.#patience * 2, MOST_PATIENCE);
+      this.#socket?.abandon();
       return this.#fail('offline');
     }
     this.#awaitsAnswer = true;

@@ -1,4 +1,6 @@
 import { cbor } from '@automerge/automerge-repo/slim';
+// Node's own class cannot give up a silent connection, which then keeps the process alive.
+import WebSocket from 'isomorphic-ws';
 
 interface SocketListener<Incoming> {
   onOpen(): void;
@@ -20,6 +22,8 @@ export class Socket<Incoming> {
     socket.addEventListener('open', () => this.#listener?.onOpen());
     socket.addEventListener('message', ({ data }) => this.#receive(data as ArrayBuffer));
     socket.addEventListener('close', ({ code }) => this.#listener?.onClose(code));
+    // A close follows each error, but Node ends the process if an error has no listener.
+    socket.addEventListener('error', () => {});
   }
 
   /** A message for a closing socket is lost, which the next connection's sync makes good. */
@@ -30,6 +34,12 @@ export class Socket<Incoming> {
   close(): void {
     this.#listener = undefined;
     this.#socket.close();
+  }
+
+  /** Closes without waiting for the other end to agree, where that is possible: browsers have no `terminate`. */
+  abandon(): void {
+    this.close();
+    this.#socket.terminate?.();
   }
 
   #receive(data: ArrayBuffer): void {
