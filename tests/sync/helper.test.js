@@ -299,7 +299,8 @@ test('it notices a silent connection, and both sides catch up', async () => {
     await eventually(() => assert.deepEqual(A.toJS(each.doc()), { title: 'Unheard', status: 'done' }));
 });
 
-test('a silent connection does not keep Node alive after close()', { timeout: 60_000 }, async () => {
+// A socket that is merely closed would also let go, after 30 seconds.
+test('a silent connection does not keep Node alive after close()', { timeout: 25_000 }, async () => {
   const proxy = await newProxy(instance);
   const program = `
     import { Repo } from '@automerge/automerge-repo';

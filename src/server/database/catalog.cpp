@@ -13,7 +13,8 @@ constexpr ByteView kHeadsAsBytes = "pg_catalog.decode(pg_catalog.array_to_string
 
 }  // namespace
 
-// The login may not call the store's functions, so this reads what attach() has left in the table's trigger.
+// The login may not call the store's functions, so this reads what attach() has left in the table's trigger,
+// as _attached_columns() does. OFFSET 0 keeps other triggers' arguments from being read as JSON.
 Statement Catalog::inspection(const std::string& table) {
   return {R"(
     SELECT core.extnamespace::regnamespace::text, store.extversion, live.name, pg_catalog.quote_nullable(live.name),
